@@ -1,0 +1,1 @@
+"""Measure leaves from multispectral captures, photos and spectra."""

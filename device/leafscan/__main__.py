@@ -1,0 +1,3 @@
+from leafscan.cli import main
+
+raise SystemExit(main())

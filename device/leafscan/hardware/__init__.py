@@ -1,0 +1,1 @@
+"""Drivers for the cameras, meters, GPS, button and buzzer."""

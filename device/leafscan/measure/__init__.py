@@ -1,0 +1,1 @@
+"""Scenes to regions, and regions to named numbers."""

@@ -1,0 +1,1 @@
+"""Named numbers to predictions with their intervals and flags."""

@@ -1,0 +1,1 @@
+"""The log, and tables in and out."""

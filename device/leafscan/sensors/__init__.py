@@ -1,0 +1,1 @@
+"""Files or frames to calibrated, aligned scenes."""

@@ -1,0 +1,1 @@
+"""The field daemon, card sync and the phone page."""

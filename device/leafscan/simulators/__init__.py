@@ -1,0 +1,1 @@
+"""The devices at the wire level, and a scene renderer."""

@@ -1,0 +1,1 @@
+"""The units, udev rules and installer, as package resources."""

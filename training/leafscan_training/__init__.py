@@ -1,0 +1,1 @@
+"""Tune, score and export models for the scanner."""
