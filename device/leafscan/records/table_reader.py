@@ -1,0 +1,186 @@
+"""Reading CSV and Excel files as people save them: any separator, a title above the header."""
+
+import csv
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import datetime, time
+from io import BytesIO, StringIO
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from leafscan.errors import InputError
+from leafscan.records.table import Table, looks_numeric
+
+MAX_BYTES = 500_000_000  # of a text file, or of a workbook once unpacked
+MAX_CELLS = 50_000_000
+_HEAD = 60  # records that the separator and the header are judged from
+_GUARDED = re.compile(r"'+[=+\-@]")
+_SMALL_NUMBER = re.compile(r"[+-]?\d{1,2}(?:[.,]\d+)?")  # so never a wavelength
+_SAVE_AS = "Save it as .xlsx or as CSV UTF-8."
+
+Record = tuple[int, list[str]]  # a line number and its cells
+
+
+def read_table(path: Path | str, max_bytes: int = MAX_BYTES) -> Table:
+    """A CSV, tab-separated or .xlsx file. Of a workbook, the first visible sheet with a table."""
+    path = Path(path)
+    try:
+        _check_size(path.name, path.stat().st_size, max_bytes)
+        with path.open("rb") as stream:
+            content = stream.read(max_bytes + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}", "Check the name.") from error
+    _check_size(path.name, len(content), max_bytes)
+    if content.startswith(b"PK\x03\x04"):
+        return _read_workbook(path.name, content, max_bytes)
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path.name} is neither UTF-8 text nor .xlsx", _SAVE_AS) from error
+    if "\0" in text:
+        raise InputError(f"{path.name} is neither UTF-8 text nor .xlsx", _SAVE_AS)
+    separator = _separator(text[:2_000_000])
+    try:
+        return _table(path.name, _records(text, separator, strict=True), separator)
+    except csv.Error as error:
+        raise InputError(f"{path.name}, {error}", "Look for an unclosed quote there.") from error
+
+
+def _check_size(name: str, size: int, max_bytes: int) -> None:
+    if size > max_bytes:
+        raise InputError(f"{name} holds more than {max_bytes / 1e6:g} MB", "Split the table.")
+
+
+def _records(text: str, separator: str, strict: bool = False) -> Iterator[Record]:
+    reader = csv.reader(StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    guarded, line = "'" in text, 1
+    try:
+        for cells in reader:
+            if strict and reader.line_num > line + 1 and _swallows_rows(cells, separator):
+                raise csv.Error("a quoted cell runs over several rows")
+            cells = list(map(str.strip, cells))
+            if guarded:
+                cells = [cell[1:] if _GUARDED.match(cell) else cell for cell in cells]
+            if any(cells):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if strict:
+            raise csv.Error(f"line {line}: {error}") from error
+
+
+def _swallows_rows(cells: list[str], separator: str) -> bool:
+    """A quote that was never closed takes the rest of the file, line end and all."""
+    return cells[-1].endswith(("\n", "\r")) and separator in cells[-1]
+
+
+def _separator(text: str) -> str:
+    """The one under which most records fit the header. Commas also mark decimals, so lose ties."""
+
+    def fit(separator: str) -> int:
+        head = [cells for _, cells in islice(_records(text, separator), _HEAD)]
+        if not head:
+            return 0
+        start = _header_index(head)
+        if len(head[start]) == 1:  # a single column, whose numbers may hold commas
+            return 1 + sum(map(looks_numeric, (cells[0] for cells in head[start:])))
+        return sum(len(cells) > 1 and _extent(cells) <= len(head[start]) for cells in head[start:])
+
+    return max("\t;,|", key=fit)
+
+
+def _extent(cells: list[str]) -> int:
+    return next(len(cells) - skipped for skipped, cell in enumerate(reversed(cells)) if cell)
+
+
+def _header_index(head: list[list[str]]) -> int:
+    """The first of the widest records above the data. Titles and notes are narrower."""
+    extents = [0 if cells[0].startswith("# ") else _extent(cells) for cells in head]
+    usual = sorted(extents)[len(extents) // 2]
+    for index, cells in enumerate(head):
+        if extents[index] >= max(usual, 2) and any(map(_SMALL_NUMBER.fullmatch, cells)):
+            widest = max(extents[:index], default=0)
+            return extents.index(widest) if widest > max(1, extents[index] // 2) else index
+    return next(index for index, extent in enumerate(extents) if extent >= usual)
+
+
+def _table(name: str, records: Iterator[Record], separator: str = ",") -> Table:
+    head = list(islice(records, _HEAD))
+    if not head:
+        raise InputError(f"{name} is empty", "It needs a header and at least one row.")
+    start = _header_index([cells for _, cells in head])
+    header = head[start][1]
+    width = len(header)
+    rows: list[list[str]] = []
+    lines = []
+    for line, cells in chain(head[start + 1 :], records):
+        if any(cells[width:]):
+            raise InputError(
+                f"{name}, line {line} has more cells than the header in line {head[start][0]}",
+                "Give every column a name, and quote cells that hold the separator.",
+            )
+        if len(rows) * width > MAX_CELLS:
+            raise InputError(f"{name} has more than {MAX_CELLS:,} cells", "Split the table.")
+        if len(cells) != width:
+            cells = cells[:width] + [""] * (width - len(cells))
+        is_comment = cells[0].startswith("# ") and width > 1 and not any(cells[1:])
+        if cells != header and not is_comment:  # files joined end to end repeat their header
+            rows.append(cells)
+            lines.append(line)
+    used = [i for i, title in enumerate(header) if title or any(row[i] for row in rows)]
+    if len(used) < width:
+        rows = [[row[i] for i in used] for row in rows]
+    columns = [" ".join(header[i].split()) or f"column {i + 1}" for i in used]
+    title, count = Counter(columns).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{name} has {count} columns named {title!r}", "Give each its own name.")
+    return Table(name, columns, rows, lines, separator)
+
+
+def _read_workbook(name: str, content: bytes, max_bytes: int) -> Table:
+    from zipfile import ZipFile
+
+    import openpyxl
+
+    try:
+        unpacked = sum(part.file_size for part in ZipFile(BytesIO(content)).infolist())
+        _check_size(name, unpacked, max_bytes)
+        with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
+            book = openpyxl.load_workbook(BytesIO(content), read_only=True, data_only=True)
+            tables = (_sheet_records(s) for s in book.worksheets if s.sheet_state == "visible")
+            first: list[Record] = []
+            for records in tables:
+                head = list(islice(records, _HEAD))
+                if len(head) > 1 and any(sum(map(bool, cells)) > 1 for _, cells in head):
+                    return _table(name, chain(head, records))
+                first = first or [*head, *records]
+            return _table(name, iter(first))
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl passes on whatever zip and XML parsing raise
+        raise InputError(f"{name} is not a readable .xlsx workbook", _SAVE_AS) from error
+
+
+def _sheet_records(sheet: Any) -> Iterator[Record]:
+    sheet.reset_dimensions()  # some programs state a wrong size
+    rows: Iterable[Any] = sheet.iter_rows()
+    for line, row in enumerate(rows, 1):
+        cells = [_cell_text(cell) for cell in row]
+        if any(cells):
+            yield line, cells
+
+
+def _cell_text(cell: Any) -> str:
+    value = cell.value
+    if value is None:
+        return ""
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    if isinstance(value, datetime):
+        return (value.date() if value.time() == time() else value).isoformat()
+    if type(value) is int and not cell.number_format.strip("0"):  # 7 shown as 007
+        return str(value).zfill(len(cell.number_format))
+    return str(value).strip()
