@@ -15,6 +15,7 @@ from leafscan.measure.bands import (
     Band,
     band_name,
     is_spectrum,
+    nearest_band,
     response_matrix,
     wavelength_of,
 )
@@ -23,7 +24,6 @@ from leafscan.predict.model_file import Inputs, Source
 from leafscan.results import Row
 
 BRIGHTEST_FRACTION = 1.5
-WIDEST_GAP_NM = 30.0  # a spectrum is not interpolated across more than this
 _UNKNOWN_WIDTH_NM = 10.0
 
 
@@ -172,7 +172,6 @@ def _on_source(source: Source, grid: np.ndarray, reflectance: np.ndarray) -> np.
             f"The input has no reflectance, and the model needs {_some(source.names)}",
             "Head each column of reflectance by its wavelength in nm, such as 550 or r550.",
         )
-    gaps = np.abs(grid[_nearest(grid, wanted)] - wanted)
     if not is_spectrum(grid.tolist()):
         if source.kind == "spectrum":
             raise InputError(
@@ -180,37 +179,15 @@ def _on_source(source: Source, grid: np.ndarray, reflectance: np.ndarray) -> np.
                 f"input has {grid.size} bands",
                 "Train a model for these bands with --sensor.",
             )
-        if missing := [n for n, gap in zip(source.names, gaps, strict=True) if gap > MATCH_NM]:
+        picks = [nearest_band(grid.tolist(), wavelength) for wavelength in wanted]
+        if missing := [n for n, pick in zip(source.names, picks, strict=True) if pick is None]:
             raise InputError(
                 f"The input lacks {_some(missing)}: it has {', '.join(map(band_name, grid))}",
                 "Use a model that was trained on these bands.",
             )
-        return reflectance[:, _nearest(grid, wanted)]
-    uncovered = gaps > WIDEST_GAP_NM / 2
-    if source.kind == "bands" and not uncovered.any():
+        return reflectance[:, np.array(picks)]
+    if source.kind == "bands":
         return reflectance @ response_matrix(grid.tolist(), source.bands)
-    uncovered |= (wanted < grid[0] - MATCH_NM) | (wanted > grid[-1] + MATCH_NM)
-    if uncovered.any():
-        lacking = wanted[uncovered]
-        raise InputError(
-            f"The spectrum ({grid[0]:g} to {grid[-1]:g} nm) does not cover the model's range "
-            f"({wanted[0]:g} to {wanted[-1]:g} nm): it lacks {_some([*map(band_name, lacking)])}",
-            "Use spectra that cover it, or a model trained on this range.",
-        )
-    if not gaps.any():
-        return reflectance[:, _nearest(grid, wanted)]
-    return _interpolated(grid, reflectance, wanted)
+    from leafscan.measure.transforms import resample
 
-
-def _nearest(grid: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    return np.searchsorted((grid[1:] + grid[:-1]) / 2, wanted)
-
-
-def _interpolated(grid: np.ndarray, reflectance: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Cubic, because straight lines between samples show as steps in a derivative."""
-    from scipy.interpolate import CubicSpline
-
-    if not len(reflectance):
-        return np.zeros((0, wanted.size))
-    grid, first = np.unique(grid, return_index=True)
-    return CubicSpline(grid, reflectance[:, first], axis=1)(np.clip(wanted, grid[0], grid[-1]))
+    return resample(grid, reflectance, wanted)

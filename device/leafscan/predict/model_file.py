@@ -73,6 +73,9 @@ class TrainingRange(msgspec.Struct, frozen=True):
     centres: list[list[float]]  # (classes or 1, descriptors)
     whitening: list[list[float]]  # (descriptors, axes)
     limit: float
+    # The checks of `leaf_checks` that the training rows passed, and so new rows must.
+    leaves_only: bool = True
+    dark_backing: bool = True
 
 
 class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
