@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import scipy.interpolate
 import scipy.signal
 import scipy.stats
 import spectral
@@ -86,10 +87,16 @@ def test_a_spectrum_is_not_moved_by_its_neighbours(leaves, step):
     assert np.isnan(together[1]).any()
 
 
-def test_resampling_agrees_with_numpy(leaves):
-    targets = np.arange(401.3, 990, 3.1)
-    theirs = [np.interp(targets, GRID, leaf) for leaf in leaves]
-    np.testing.assert_allclose(resample(GRID, leaves, targets), theirs)
+@pytest.mark.parametrize("grid", [GRID, UNEVEN])
+def test_resampling_agrees_with_a_scipy_spline(grid):
+    targets, spectra = np.arange(404.3, 990, 3.1), leaf_spectra(grid, 3)
+    theirs = scipy.interpolate.CubicSpline(grid, spectra, axis=1)(targets)
+    np.testing.assert_allclose(resample(grid, spectra, targets), theirs, atol=5e-6)
+
+
+def test_resampling_does_not_swing_at_a_detector_step():
+    grid, spectrum = [990, 994, 998, 998.1, 1002], np.array([[0.4, 0.4, 0.4, 0.45, 0.45]])
+    np.testing.assert_allclose(resample(grid, spectrum, [989, 996, 1000]), [[0.4, 0.4, 0.45]])
 
 
 def test_crop_and_resample_leave_a_hole_open(leaves):
