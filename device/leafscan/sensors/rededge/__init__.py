@@ -1,0 +1,1 @@
+"""MicaSense RedEdge captures: tags, radiometry, panels and band alignment."""
