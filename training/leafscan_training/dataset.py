@@ -31,6 +31,14 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.y)
 
+    def within(self, low_nm: float, high_nm: float) -> "Dataset":
+        """Part of the spectrum, so that the model will not ask for more than it uses."""
+        grid = np.array(self.source.wavelengths)
+        inside = (grid >= low_nm) & (grid <= high_nm)
+        names = tuple(np.array(self.source.names)[inside].tolist())
+        source = Source("spectrum", names, tuple(grid[inside].tolist()))
+        return replace(self, source=source, x=self.x[:, inside])
+
     def take(self, rows: np.ndarray) -> "Dataset":
         return replace(
             self,

@@ -127,10 +127,13 @@ class Model:
         entry, output = self._session.get_inputs()[0], self._session.get_outputs()[-1].name
         dtype = np.float32 if entry.type == "tensor(float)" else np.float64
         result = np.full((len(matrix), len(self.info.classes) or 1), np.nan)
+        blocks = (self.info.inputs, *self.info.more_inputs)
         complete = np.flatnonzero(np.isfinite(matrix).all(axis=1))
         for start in range(0, len(complete), _BATCH):
             rows = complete[start : start + _BATCH]
-            inputs = model_inputs(self.info.inputs, matrix[rows].astype(float))
+            inputs = np.hstack(
+                [model_inputs(block, matrix[rows].astype(float)) for block in blocks]
+            )
             finite = np.isfinite(inputs).all(axis=1)
             if finite.any():
                 (values,) = self._session.run([output], {entry.name: inputs[finite].astype(dtype)})

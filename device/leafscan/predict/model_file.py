@@ -85,6 +85,7 @@ class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
     sensor: str  # rededge, photo, spectrum, ...
     scale: str = "leaf"  # or canopy
     inputs: Inputs
+    more_inputs: tuple[Inputs, ...] = ()  # of the same source: further columns of the graph's input
     classes: tuple[str, ...] = ()  # empty for a number
     interval: Interval | None = None
     target_range: tuple[float, float] | None = None  # of the training rows
