@@ -3,14 +3,20 @@
 import difflib
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
+from typing import TYPE_CHECKING
+from unicodedata import normalize
 
 from leafscan.errors import InputError
 
+if TYPE_CHECKING:
+    import numpy as np
+
 _MISSING = frozenset(["na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "-", "–", "—", "."])
-_PLAIN = str.maketrans({"−": "-", "\xa0": " ", "\u202f": " ", "’": " ", "'": " "})
+_PLAIN = str.maketrans({"−": "-", "’": " ", "'": " "})
 _NUMBER = {
     mark: re.compile(
         rf"[+-]?(?:(?:[1-9]\d{{0,2}}(?:[{other} ]\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)"
@@ -22,7 +28,7 @@ _NUMBER = {
 
 def _readings(cell: str) -> dict[str, float]:
     """The cell's value under each decimal mark that it can be read with."""
-    text = cell.translate(_PLAIN).removesuffix("%").strip()
+    text = normalize("NFKC", cell).translate(_PLAIN).removesuffix("%").strip()
     return {
         mark: float(text.replace(other, "").replace(" ", "").replace(mark, "."))
         for mark, other in (".,", ",.")
@@ -82,15 +88,36 @@ class Table:
     def floats(self, name: str) -> list[float]:
         """NaN for a cell that is empty or marked as missing. Other text is an error."""
         cells = self.texts(name)
+        return self._plain(cells) or [self._number(c, i, name) for i, c in enumerate(cells)]
+
+    def matrix(self, names: Sequence[str]) -> "np.ndarray":
+        """(rows, columns) of `floats`."""
+        import numpy as np
+
+        if len(names) < 2:
+            return np.array([self.floats(name) for name in names]).reshape(len(names), len(self)).T
+        pick = itemgetter(*(self._positions[self.column(name)] for name in names))
+        values = np.empty((len(self), len(names)))
+        for index, cells in enumerate(map(pick, self.rows)):
+            values[index] = self._plain(cells) or [
+                self._number(cell, index, name) for cell, name in zip(cells, names, strict=True)
+            ]
+        return values
+
+    def _plain(self, cells: Sequence[str]) -> list[float] | None:
+        """The quick way, for cells that hold nothing but digits and the table's decimal mark."""
         joined = "".join(cells)
-        if "_" not in joined and ("." not in joined or self.separator == ","):
-            try:
-                values = [float(cell) if cell else math.nan for cell in cells]
-                if not any(map(math.isinf, values)):
-                    return values
-            except ValueError:
-                pass
-        return [self._number(cell, index, name) for index, cell in enumerate(cells)]
+        if "_" in joined:
+            return None
+        if self.separator != "," and "." in joined and self._decimal_mark == ",":
+            return None
+        if "," in joined and self._decimal_mark == "," and "." not in joined:
+            cells = [cell.replace(",", ".") for cell in cells]
+        try:
+            values = [float(cell) if cell else math.nan for cell in cells]
+        except ValueError:
+            return None
+        return None if math.inf in values or -math.inf in values else values
 
     def marked_missing(self, name: str) -> list[int]:
         """The lines where this column says NA, n/a or the like."""
@@ -100,7 +127,8 @@ class Table:
     def is_numeric(self, name: str) -> bool:
         """Whether most filled cells are numbers, so that the others are slips and not classes."""
         cells = [cell for cell in self.texts(name) if cell and cell.casefold() not in _MISSING]
-        return 2 * sum(map(looks_numeric, cells)) > len(cells)
+        cells = cells[:: 1 + len(cells) // 1000]
+        return 2 * sum(map(looks_numeric, cells)) >= len(cells) > 0
 
     def records(self) -> Iterator[dict[str, str]]:
         return (dict(zip(self.columns, row, strict=True)) for row in self.rows)
@@ -117,7 +145,7 @@ class Table:
             return next(iter(found.values()))
         if found and self._decimal_mark:
             return found[self._decimal_mark]
-        if found and "." in cell and "," not in self._proven_marks:
+        if found and "." in cell and (self.separator == "," or not self._proven_marks):
             return found["."]
         where = f"{self.place(index)}, column {self.column(name)!r}: {cell[:40]!r}"
         if found:
@@ -129,7 +157,7 @@ class Table:
 
     @cached_property
     def _proven_marks(self) -> set[str]:
-        step = 1 + len(self.rows) * len(self.columns) // 50_000
+        step = 1 + len(self.rows) * len(self.columns) // 10_000
         return _marks(cell for row in self.rows[::step] for cell in row)
 
     @cached_property

@@ -105,18 +105,18 @@ def spooled(rows: Iterable[Row]) -> Iterator[tuple[list[str], Cells, bool]]:
 def _add_columns(columns: list[str], row: Row) -> None:
     """Put each new name in front of the known one that follows it in the row."""
     known = set(columns)
-    waiting: dict[str | None, list[str]] = {}
+    waiting: dict[str, list[str]] = {}
     run: list[str] = []
     for name in row:
         if name in known:
             waiting[name], run = run, []
         else:
             run.append(name)
-    columns[:] = [*chain.from_iterable([*waiting.get(name, ()), name] for name in columns), *run]
+    columns[:] = [new for name in columns for new in (*waiting.get(name, []), name)] + run
 
 
 def _write_csv(stream: BinaryIO, names: list[str], cells: Cells) -> None:
-    rows = chain([names], cells())
+    rows: Iterator[Sequence[Cell]] = chain([names], cells())
     while batch := list(islice(rows, 200)):
         text = StringIO()
         csv.writer(text).writerows(
