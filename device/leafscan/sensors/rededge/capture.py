@@ -39,6 +39,11 @@ class Capture:
         return self.first.time
 
     @property
+    def clock_s(self) -> float | None:
+        """The camera's own clock, set or not: good for the gaps between its captures."""
+        return self.first.clock.timestamp() if self.first.clock else None
+
+    @property
     def serial(self) -> str:
         return self.first.serial
 

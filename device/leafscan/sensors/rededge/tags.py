@@ -49,7 +49,7 @@ class BandFile:
     firmware: tuple[int, ...]
     rig_index: int  # from 0, in file order
     wavelength_nm: float
-    time: datetime | None  # None where the clock was not set
+    clock: datetime | None  # starts from 1970 at each power-up until there is a GPS fix
     position: tuple[float, float, float | None] | None  # latitude, longitude, altitude in m
     exposure_s: float
     gain: float
@@ -60,6 +60,10 @@ class BandFile:
     panel_albedo: float | None
     light_sensor: dict[str, float]  # the DLS's numbers, by tag name
     simulated: bool
+
+    @property
+    def time(self) -> datetime | None:
+        return self.clock if self.clock and self.clock.year >= 2014 else None
 
     def pixels(self) -> np.ndarray:
         try:
@@ -166,7 +170,7 @@ def _band_file(
         firmware=tuple(map(int, re.findall(r"\d+", str(tags[FIRMWARE]))[:3])),
         rig_index=int(numbers("RigCameraIndex", 1)[0]),
         wavelength_nm=numbers("CentralWavelength", 1)[0],
-        time=_time(exif),
+        clock=_clock(exif),
         position=_position(dict(tags[GPS] or {})),
         # Old firmware writes 1/6329 s for an exposure of 274 µs.
         exposure_s=0.000274 if abs(exposure_s - 1 / 6329) < 1e-6 else exposure_s,
@@ -201,14 +205,13 @@ def _number(text: str) -> float:
         return math.nan
 
 
-def _time(exif: dict[str, Any]) -> datetime | None:
+def _clock(exif: dict[str, Any]) -> datetime | None:
     try:
-        time = datetime(*map(int, re.split("[: ]", exif["DateTimeOriginal"])), tzinfo=UTC)  # type: ignore
+        time = datetime.fromisoformat(exif["DateTimeOriginal"].replace(":", "-", 2))
         sign, digits = re.findall(r"(-?)(\d*)", str(exif.get("SubsecTime", "")))[0]
-        time += timedelta(seconds=float(f"{sign}0.{digits}"))
-    except (KeyError, ValueError, TypeError, OverflowError):
+        return time.replace(tzinfo=UTC) + timedelta(seconds=float(f"{sign}0.{digits}"))
+    except (KeyError, ValueError, AttributeError, OverflowError):
         return None
-    return time if time.year >= 2014 else None
 
 
 def _position(gps: dict[str, Any]) -> tuple[float, float, float | None] | None:
