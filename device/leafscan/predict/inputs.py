@@ -3,10 +3,11 @@
 Measured --source_matrix--> the source's numbers --model_inputs--> the graph's input
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from leafscan.errors import InputError, ModelError
 from leafscan.measure.bands import (
@@ -71,30 +72,36 @@ class Measured:
     @classmethod
     def read(
         cls,
-        columns: Sequence[str],
-        numbers: Callable[[list[str]], np.ndarray],
-        features: Sequence[str] = (),
+        count: int,
+        columns: Iterable[str],
+        floats: Callable[[str], ArrayLike],
+        features: Iterable[str] = (),
     ) -> "Measured":
-        """All reflectance and the named features. `numbers` gives columns as (rows, columns)."""
+        """All reflectance and the named features, of `count` rows. `floats` reads one column."""
+        columns = list(columns)
         bands = reflectance_columns(columns)
+        reflectance = np.empty((count, len(bands)))
+        for index, column in enumerate(bands):
+            reflectance[:, index] = floats(column)
+        reflectance = as_fractions(reflectance)
+        fractions = dict(zip(bands, reflectance.T, strict=True))
         wanted = {name.lower() for name in features}
-        present = [column for column in columns if column.lower() in wanted]
-        return cls(
-            np.array(list(bands.values())),
-            as_fractions(numbers(list(bands))),
-            dict(zip(map(str.lower, present), numbers(present).T, strict=True)),
-        )
+        named = {
+            column.lower(): fractions[column] if column in bands else np.asarray(floats(column))
+            for column in columns
+            if column.lower() in wanted
+        }
+        return cls(np.array(list(bands.values())), reflectance, named)
 
     @classmethod
     def of_rows(cls, rows: Sequence[Row], features: Sequence[str] = ()) -> "Measured":
-        def numbers(columns: list[str]) -> np.ndarray:
-            cells = [[row.get(column) for column in columns] for row in rows]
+        def floats(column: str) -> np.ndarray:
             try:
-                return np.array(cells, dtype=float).reshape(len(rows), len(columns))
+                return np.array([row.get(column) for row in rows], dtype=float)
             except ValueError as error:
-                raise InputError(f"A measurement is not a number ({error})") from error
+                raise InputError(f"{column} is not a number ({error})") from error
 
-        return cls.read(list({column: 0 for row in rows for column in row}), numbers, features)
+        return cls.read(len(rows), {name: 0 for row in rows for name in row}, floats, features)
 
     def by_grid(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """(row numbers, wavelengths, reflectance) for each set of rows with the same blanks."""

@@ -12,6 +12,7 @@ from leafscan.predict.inputs import BRIGHTEST_FRACTION, Measured
 # A leaf on black reflects up to about 0.62 at 842 nm. White paper sends what passes through the
 # leaf back again, which makes that 0.73 or more.
 BRIGHTEST_LEAF = 0.68
+USUAL_SHARE = 0.1  # where more training rows than this fail a check, it does not suit the model
 _SPECTRUM_REACH_NM = 45.0  # a spectrum of 500 to 800 nm still shows blue and near infrared
 
 

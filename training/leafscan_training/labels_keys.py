@@ -1,0 +1,112 @@
+"""The columns that say which leaf, plant, plot, file or day a row is of."""
+
+import re
+from collections import defaultdict
+from datetime import datetime
+
+from leafscan.errors import InputError
+from leafscan.records.tables import Table
+from leafscan_training.dataset_notes import lines, some
+
+HEADERS = {
+    "scan": ("scan", "scan_id"),
+    "file": ("source", "file", "image", "photo", "filename", "file_name", "path", "capture"),
+    "leaf": ("region", "leaf", "leaf_number", "leaf_no"),
+    "id": ("leaf_id", "sample_id", "sample", "id"),
+    "plant": ("plant", "plant_id", "tree", "tree_id"),
+    "plot": ("plot", "plot_id"),
+    "day": ("date", "day", "time"),
+}
+_FILE_ENDING = re.compile(r"(?:(?<=img_\d{4})_(?:\d{1,2}|\*))?(?:\.[a-z][a-z0-9]{1,3})?\Z")
+_DAY_FORMATS = (
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d.%m.%Y", "%d.%m.%y"),
+    *("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%d-%b-%Y", "%d-%b-%y"),
+)
+
+
+def header(table: Table, role: str) -> str | None:
+    """The first filled column that can play this role."""
+    found = (table.find(name) for name in HEADERS[role])
+    return next((column for column in found if column and any(table.texts(column))), None)
+
+
+def plain(cell: str) -> str:
+    """An id as people and spreadsheets respell it: 007, 7.0 and 7 are one, as are A1 and a1."""
+    whole = re.fullmatch(r"0*(\d+?)(?:[.,]0)?", cell)
+    return whole[1] if whole else " ".join(cell.casefold().split())
+
+
+def cells(table: Table, role: str) -> list[str]:
+    """Comparable cells for a role, all empty where the table has no such column."""
+    column = header(table, role)
+    if column is None:
+        return [""] * len(table)
+    return _days(table, column) if role == "day" else list(map(plain, table.texts(column)))
+
+
+def _days(table: Table, column: str) -> list[str]:
+    """ISO dates, where one format reads the whole column. Other cells stay as they are."""
+    texts = [re.sub(r"[T ]\d{1,2}:\d\d.*", "", cell) for cell in table.texts(column)]
+    readings = []
+    for form in _DAY_FORMATS:
+        try:
+            days = {text: f"{datetime.strptime(text, form):%Y-%m-%d}" for text in {*texts} - {""}}
+        except ValueError:
+            continue
+        readings.append([days.get(text, "") for text in texts])
+    if len(readings) > 1 and readings[0] != readings[1]:
+        raise InputError(
+            f"The dates in column {column!r} of {table.name} may have the day or the month first",
+            "Write them like 2025-06-30.",
+        )
+    return readings[0] if readings else [plain(re.sub(r"\d{1,2}:\d\d.*", "", t)) for t in texts]
+
+
+def _parts(path: str) -> tuple[str, ...]:
+    """Folders and name, less the ending and a capture's band number."""
+    parts = re.split(r"[\\/]", _FILE_ENDING.sub("", path.casefold(), count=1))
+    return tuple(part for part in parts if part not in ("", ".", ".."))
+
+
+def match_files(table: Table, sheet: Table) -> tuple[list[str], list[str]]:
+    """A key for each row of both, equal where one path is the end of the other."""
+    ours = [_parts(path) for path in table.texts(header(table, "file") or "")]
+    theirs = [_parts(path) for path in sheet.texts(header(sheet, "file") or "")]
+    endings = defaultdict(set)
+    for path in ours:
+        for start in range(len(path)):
+            endings[path[start:]].add(path)
+    whole = set(ours)
+    matched: dict[tuple[str, ...], tuple[str, ...]] = {}
+    claims: dict[tuple[str, ...], int] = {}
+    for row, path in enumerate(theirs):
+        shorter = [path[start:] for start in range(len(path)) if path[start:] in whole]
+        found = {path} & whole or endings.get(path) or set(shorter[:1])
+        if len(found) > 1:
+            raise InputError(
+                f"{lines(sheet, [row])} fits {len(found)} files: "
+                f"{some(sorted(map('/'.join, found)), 3)}",
+                "Put the folder before the file's name, or train on one folder.",
+            )
+        for file in found:
+            matched[path] = file
+            first = theirs[claims.setdefault(file, row)]
+            if first[-len(path) :] != path and path[-len(first) :] != first:
+                raise InputError(
+                    f"{lines(sheet, [claims[file], row])} name different files, and both fit "
+                    f"{'/'.join(file)}",
+                    "Scan the folder above it, so that the table has the longer paths.",
+                )
+    return ["/".join(path) for path in ours], ["/".join(matched.get(p, p)) for p in theirs]
+
+
+def names_in_paths(table: Table, names: set[str]) -> list[str]:
+    """For each row, which of these names its file starts with or lies in: P1_top.jpg, P1/a.jpg."""
+    found = []
+    for path in map(_parts, table.texts(header(table, "file") or "")):
+        stem = path[-1] if path else ""
+        starts = [stem[: gap.start()] for gap in re.finditer(r"[-_ .(]", stem)]
+        # A folder comes first: in 3/1.jpg, the 1 counts views.
+        guesses = map(plain, [*path[-2:-1], stem, *reversed(starts)])
+        found.append(next((guess for guess in guesses if guess in names), ""))
+    return found
