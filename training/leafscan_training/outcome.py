@@ -64,6 +64,7 @@ class HeldOut:
 
 @dataclass(frozen=True)
 class Outcome:
+    content: bytes  # the ONNX file, already checked against the fitted model
     recipe: str
     recipe_text: str  # the TOML that ran
     seed: int

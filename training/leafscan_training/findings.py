@@ -1,0 +1,120 @@
+"""The rounds of a run, put together as the scores, tables and notes of its Outcome."""
+
+import numpy as np
+from sklearn.decomposition import PCA
+
+from leafscan_training.blend import Member
+from leafscan_training.dataset import Dataset
+from leafscan_training.fitting import SEARCH_ROWS
+from leafscan_training.outcome import CandidateResult, HeldOut, Scores, SelectionTrace
+from leafscan_training.recipe import Recipe
+from leafscan_training.scores import range_scores
+from leafscan_training.selection.selector import Selector
+from leafscan_training.validation import Round, beats_baseline, interval_for, score
+from leafscan_training.views import View
+
+FRAGILE = 1.5  # times the RMSE, on tilted leaves
+
+
+class Findings:
+    def __init__(
+        self, dataset: Dataset, recipe: Recipe, views: list[View], final: Round, outer: list[Round]
+    ) -> None:
+        self.dataset, self.recipe, self.views = dataset, recipe, views
+        self.final, self.outer = final, outer
+        self.classes = tuple(np.unique(dataset.y).tolist()) if dataset.is_class else ()
+        self._rows = np.concatenate([round_.task.test for round_ in outer])
+        self._y = final.task.y[self._rows]
+
+        self.candidates = tuple(map(self._candidate, range(len(views))))
+        used = (name for index in final.chosen for name in self.candidates[index].inputs)
+        self.inputs = tuple(dict.fromkeys(used))
+        predicted = np.hstack([round_.tested(round_.chosen) for round_ in outer])
+        baseline = np.hstack([round_.tested([]) for round_ in outer])
+        self.held_out = self._held_out(predicted[0])
+        self.scores = score(self._y, predicted, len(self.inputs)) | self._further_scores()
+        self.baseline = score(self._y, baseline[:1])
+        self.beats_baseline = bool(final.chosen) and beats_baseline(
+            self._y, predicted[0], baseline[0]
+        )
+
+    def member(self, index: int) -> Member:
+        member = self.final.fits[index].member
+        assert member is not None
+        return member
+
+    def notes(self) -> list[str]:
+        notes, scores = [], self.scores
+        guess = "the commonest class" if self.classes else "the mean"
+        if not self.final.chosen:
+            notes.append(f"No candidate beats {guess}, so the model always answers that.")
+        elif not self.beats_baseline:
+            notes.append(f"This model does not beat {guess} on held-out rows. Do not rely on it.")
+        elif scores.get("rmse_tilted", 0) > FRAGILE * scores.get("rmse", 0):
+            notes.append(
+                f"On simulated tilted and glossy leaves the RMSE rises from {scores['rmse']:.3g} "
+                f"to {scores['rmse_tilted']:.3g}. If new leaves will not lie as these did, train "
+                "with --recipe tilted."
+            )
+        if len(self.dataset) > SEARCH_ROWS:
+            notes.append(f"Candidates were tuned on {SEARCH_ROWS} rows, then fitted on all.")
+        return notes
+
+    def _held_out(self, predicted: np.ndarray) -> HeldOut:
+        sizes = [len(round_.task.test) for round_ in self.outer]
+        known = (self._rows, np.repeat(np.arange(len(sizes)), sizes), self.dataset.y[self._rows])
+        if self.classes:
+            names = np.array(self.classes)[predicted.argmax(axis=1)]
+            return HeldOut(*known, names, probabilities=predicted)
+        low, high = np.hstack(
+            [
+                interval_for(round_, self.outer, self.recipe).around(values)
+                for round_, values in zip(
+                    self.outer, np.split(predicted, np.cumsum(sizes)[:-1]), strict=True
+                )
+            ]
+        )
+        return HeldOut(*known, predicted, low, high)
+
+    def _further_scores(self) -> Scores:
+        held, healthy = self.held_out, self.recipe.healthy_range
+        if held.low is None or held.high is None:
+            return {}
+        scores = {"coverage": float(np.mean((held.low <= self._y) & (self._y <= held.high)))}
+        return scores | (range_scores(self._y, held.predicted, healthy) if healthy else {})
+
+    def _candidate(self, index: int) -> CandidateResult:
+        candidate, fit = self.recipe.candidates[index], self.final.fits[index]
+        selection = self._selection(index)
+        inputs = selection.kept if selection else self.views[index].names
+        tested = [round_.tested([index]) for round_ in self.outer]
+        by_fold = [
+            score(round_.task.y[round_.task.test], predicted)["f1" if self.classes else "rmse"]
+            for round_, predicted in zip(self.outer, tested, strict=True)
+        ]
+        chosen = self.final.chosen
+        return CandidateResult(
+            name=candidate.name,
+            model=candidate.model,
+            inputs=inputs,
+            settings=fit.settings,
+            scores=score(self._y, np.hstack(tested), len(inputs)),
+            fold_errors=np.array(by_fold),
+            weight=1 / len(chosen) if index in chosen else 0.0,
+            seconds=sum(round_.fits[index].seconds for round_ in [self.final, *self.outer]),
+            search=fit.search,
+            selection=selection,
+        )
+
+    def _selection(self, index: int) -> SelectionTrace | None:
+        select, names = self.recipe.candidates[index].select, self.views[index].names
+        step = self.member(index).steps[-1]
+        if select and isinstance(step, Selector):
+            kept = tuple(names[column] for column in step.get_support(indices=True))
+            return SelectionTrace(
+                select.method, names, step.importance_, kept, step.sizes_, step.errors_
+            )
+        if isinstance(step, PCA):
+            share = step.explained_variance_ratio_ @ step.components_**2
+            return SelectionTrace("pca", names, share, names, np.zeros(0), np.zeros(0))
+        return None
