@@ -1,0 +1,88 @@
+"""Which pixels of a photo are foliage: by the shipped network, or by either paper's rule."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import cv2
+import numpy as np
+
+from leafscan.runtime import open_session, shipped_model
+
+_LOG = np.log(np.arange(256, dtype=np.float32) / 255 + 0.06)
+_OPPONENTS = np.array([(0.5, 0.7, 0.3, 1.4), (-6, 6, 0, 0), (0, 3, -3, 0)], np.float32)
+_STRIDE = 16
+_COARSE_PIXELS = 360_000
+_FINE_RIM = 0.07  # foliage with more of its pixels on its rim needs a closer look
+
+
+@dataclass(frozen=True)
+class Foliage:
+    rgb: np.ndarray  # the photo at the size that its foliage needs
+    mask: np.ndarray  # uint8, 1 on foliage
+    seams: np.ndarray  # bool, where one leaf lies on another
+
+
+def network_input(rgb: np.ndarray) -> np.ndarray:
+    """(6, rows, columns): log brightness, green over red and green over blue, each twice.
+
+    The second three are measured from the frame's own mean and spread. That takes out the colour
+    of the lamp, and brings up pale seedlings on pale soil.
+    """
+    planes = np.empty((6, *rgb.shape[:2]), np.float32)
+    cv2.split(cv2.transform(cv2.LUT(rgb, _LOG), _OPPONENTS), list(planes[:3]))
+    for plane, relative in zip(planes[:3], planes[3:], strict=True):
+        mean, spread = (value.item() for value in cv2.meanStdDev(plane))
+        gain = 1 / (spread + 0.1)
+        cv2.addWeighted(plane, gain, plane, 0, -mean * gain, relative)
+    return planes
+
+
+@cache
+def _network() -> Any:
+    path = shipped_model("photo_segmenter.onnx")
+    return open_session(path.read_bytes(), path.name)
+
+
+def _classify(rgb: np.ndarray) -> Foliage:
+    rows, columns = rgb.shape[:2]
+    padded = cv2.copyMakeBorder(rgb, 0, -rows % _STRIDE, 0, -columns % _STRIDE, cv2.BORDER_REFLECT)
+    image = network_input(padded)[None]
+    mask, seams = _network().run(None, {"image": image})[0][0, :, :rows, :columns] > 0
+    return Foliage(rgb, mask.view(np.uint8), seams)
+
+
+def by_network(rgb: np.ndarray) -> Foliage:
+    """Broad leaves are found at half size, in a quarter of the time."""
+    if rgb.size > 3 * _COARSE_PIXELS and min(rgb.shape[:2]) > _STRIDE:
+        coarse = _classify(cv2.resize(rgb, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+        area = cv2.countNonZero(coarse.mask)
+        if area - cv2.countNonZero(cv2.erode(coarse.mask, None)) < _FINE_RIM * area:
+            return coarse
+    return _classify(rgb)
+
+
+def _by_rule(rgb: np.ndarray, mask: np.ndarray) -> Foliage:
+    return Foliage(rgb, mask.view(np.uint8), np.zeros_like(mask))
+
+
+def by_wheat_rule(rgb: np.ndarray) -> Foliage:
+    """Excess green above Otsu's threshold, less what is yellow."""
+    excess = cv2.transform(rgb, np.array([(-1.0, 2.0, -1.0)]))
+    green = cv2.threshold(excess, 0, 1, cv2.THRESH_BINARY | cv2.THRESH_OTSU)[1] > 0
+    return _by_rule(rgb, green & (cv2.inRange(rgb, (151, 151, 0), (255, 255, 79)) == 0))
+
+
+def by_agarwood_rule(rgb: np.ndarray) -> Foliage:
+    """The backdrop's channels lie within 20 of each other, and the pot is 27 % blue or more."""
+    r, g, b = (channel.astype(np.int16) for channel in cv2.split(rgb))
+    spread = np.maximum(np.maximum(r, g), b) - np.minimum(np.minimum(r, g), b)
+    return _by_rule(rgb, (spread >= 20) & (b < np.float32(0.27) * (r + g + b)))
+
+
+SEGMENTERS: dict[str, Callable[[np.ndarray], Foliage]] = {
+    "auto": by_network,
+    "wheat": by_wheat_rule,
+    "agarwood": by_agarwood_rule,
+}

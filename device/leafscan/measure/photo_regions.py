@@ -1,0 +1,139 @@
+"""Dividing a photo's foliage into regions: loose leaves, plants, one held leaf, or a canopy."""
+
+import cv2
+import numpy as np
+
+from leafscan.measure.photo_foliage import Foliage
+from leafscan.measure.regions import label_leaves, reading_order
+
+_MOST_PIECES = 400  # more than this is a canopy
+_SPECK = 0.012  # of a typical piece's area
+_HOLE = 0.004  # of the area of the piece around it
+_SPLIT_PIXELS = 12_000
+
+
+def find_regions(foliage: Foliage, wanted: str) -> tuple[np.ndarray, str]:
+    """Labels, and their scale: leaf or canopy.
+
+    Asked for leaves, it gives a canopy where there are no whole leaves to tell apart, and the one
+    leaf where that fills the middle of the frame with other foliage at the edges.
+    """
+    mask = foliage.mask
+    if wanted == "canopy":
+        return mask.astype(np.int32), "canopy"
+    if wanted == "held":
+        return _held_leaf(foliage).astype(np.int32), "leaf"
+    count, pieces, stats, _ = cv2.connectedComponentsWithStats(mask)
+    area = stats[:, cv2.CC_STAT_AREA]
+    area[0] = 0
+    if count == 1:
+        return pieces, "leaf"
+    by_size = np.sort(area)
+    typical = by_size[np.searchsorted(by_size.cumsum(), area.sum() / 2)]
+    keep = area >= max(_SPECK * min(typical, mask.size / 40), 12, mask.size / 60_000)
+    edge = _frame_edge(pieces)
+    cut = np.bincount(edge, minlength=count) > 0
+    main = area.argmax()
+    if _is_portrait(pieces == main, area[main] / area.sum()):
+        keep &= ~cut & (area > 0.02 * area[main])
+        keep[main] = True
+        if keep.sum() > 1 and not _is_plain(foliage):
+            keep &= area > 0.25 * area[main]
+    elif keep.sum() > _MOST_PIECES or (area[cut].sum() > area.sum() / 3 and _is_canopy(foliage)):
+        return mask.astype(np.int32), "canopy"
+    labels, used = np.zeros_like(pieces), 0
+    for piece in np.flatnonzero(keep):
+        left, top, width, height, _ = stats[piece]
+        window = np.s_[top : top + height, left : left + width]
+        whole = _without_pinholes(pieces[window] == piece)
+        parts = _touching_leaves(whole, foliage.seams[window])
+        np.copyto(labels[window], parts + used, where=parts > 0)
+        used += int(parts.max())
+    return reading_order(labels) if used > 1 else labels, "leaf"
+
+
+def _frame_edge(image: np.ndarray) -> np.ndarray:
+    return np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
+
+
+def _depth(mask: np.ndarray) -> np.ndarray:
+    return cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 3)
+
+
+def _is_portrait(main: np.ndarray, share_of_foliage: float) -> bool:
+    """Whether the largest piece is one broad thing in the middle of the frame."""
+    rows, columns = main.shape
+    middle = main[rows // 3 : rows - rows // 3, columns // 3 : columns - columns // 3]
+    if share_of_foliage < 0.6 or middle.mean() < 0.5 or _frame_edge(main).mean() > 0.5:
+        return False
+    return bool(_depth(_without_pinholes(main[::2, ::2])).max() > 0.04 * min(rows, columns))
+
+
+def _is_plain(foliage: Foliage) -> bool:
+    """Whether the backdrop is paper or cloth rather than soil or clutter."""
+    step = max(1, max(foliage.mask.shape) // 200)
+    green = np.ascontiguousarray(foliage.rgb[::step, ::step, 1])
+    clear = cv2.dilate(np.ascontiguousarray(foliage.mask[::step, ::step]), None, iterations=2) == 0
+    roughness = cv2.morphologyEx(green, cv2.MORPH_GRADIENT, None)[clear]
+    return roughness.size > 0.05 * green.size and bool(np.percentile(roughness, 70) < 10)
+
+
+def _is_canopy(foliage: Foliage) -> bool:
+    """Of foliage that runs out of the frame: whether it is more than a few leaves."""
+    return not _is_plain(foliage)
+
+
+def _without_pinholes(piece: np.ndarray) -> np.ndarray:
+    """Spots and glints belong to the leaf. Gaps between leaves are larger, and stay."""
+    filled = piece.astype(np.uint8)
+    outlines, family = cv2.findContours(filled, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    largest = _HOLE * cv2.countNonZero(filled)
+    holes = [
+        outline
+        for index, outline in enumerate(outlines)
+        if family[0, index, 3] >= 0 and cv2.contourArea(outline) < largest
+    ]
+    return cv2.fillPoly(filled, holes, 1).view(bool)
+
+
+def _solidity(mask: np.ndarray) -> float:
+    outlines = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    hull = cv2.contourArea(cv2.convexHull(np.concatenate(outlines[0])))
+    return sum(map(cv2.contourArea, outlines[0])) / max(hull, 1)
+
+
+def _touching_leaves(piece: np.ndarray, seams: np.ndarray) -> np.ndarray:
+    """Split a piece only into parts that each look like a leaf: lobes and plants stay whole."""
+    whole = piece.astype(np.int32)
+    step = int(np.ceil(np.sqrt(piece.size / _SPLIT_PIXELS)))
+    small = piece[::step, ::step]
+    if small.sum() < 600 or _solidity(small) > 0.93:
+        return whole
+    cuts = cv2.dilate(seams.astype(np.uint8), np.ones((step, step), np.uint8))[::step, ::step]
+    parts = label_leaves(small, 0.03 * small.sum(), cuts > 0)
+    numbers = range(1, parts.max() + 1)
+    if len(numbers) < 2 or any(_solidity(parts == number) < 0.78 for number in numbers):
+        return whole
+    return _nearest(parts).repeat(step, 0).repeat(step, 1)[: len(piece), : piece.shape[1]] * piece
+
+
+def _nearest(seeds: np.ndarray) -> np.ndarray:
+    """Every pixel takes the label of the nearest labelled one."""
+    _, nearest = cv2.distanceTransformWithLabels(
+        (seeds == 0).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    return seeds[seeds > 0][nearest - 1]
+
+
+def _held_leaf(foliage: Foliage) -> np.ndarray:
+    """The broad body nearest the middle, cut from other foliage at seams and narrow necks."""
+    mask = _without_pinholes(foliage.mask > 0)
+    depth = _depth(mask & ~foliage.seams)
+    if not depth.any():
+        return mask
+    rows, columns = (np.exp(-(np.linspace(-2, 2, side) ** 2)) for side in mask.shape)
+    depth = np.minimum(depth, max(mask.shape))
+    heart = np.unravel_index((depth * rows[:, None] * columns).argmax(), mask.shape)
+    cores = cv2.connectedComponents((depth > 0.15 * depth[heart]).view(np.uint8))[1]
+    own = cv2.connectedComponents((mask & (_nearest(cores) == cores[heart])).view(np.uint8))[1]
+    return _without_pinholes(own == own[heart])

@@ -1,0 +1,186 @@
+"""Colour photos: calibrate, find the foliage, and describe each region."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from leafscan.errors import CalibrationError, LeafscanError, UsageError
+from leafscan.flags import threshold
+from leafscan.measure import photo_features as features
+from leafscan.measure.photo_foliage import SEGMENTERS, Foliage
+from leafscan.measure.photo_regions import find_regions
+from leafscan.measure.regions import pixel_boxes
+from leafscan.measure.shape import shape_features
+from leafscan.pipeline.jobs import Failure, Job, Measurement, Options
+from leafscan.results import Region, Scan
+from leafscan.sensors.photo import Photo, read_photo
+from leafscan.sensors.photo_calibration import (
+    CLIPPED,
+    ColourCalibration,
+    calibrate_by_card,
+    calibrate_by_grey,
+)
+from leafscan.sensors.photo_card import Card, find_card
+
+SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff")
+_GREY_CARD = 0.18
+_DARKEST = 12  # of 255, in a region's brightest channel
+
+
+@dataclass(frozen=True)
+class Reference:
+    """What calibrates a photo, by the name that its rows carry."""
+
+    name: str = "none"
+    colours: ColourCalibration | None = None
+    exposure: float | None = None  # of the photo that it was in
+
+
+def plan(files: list[Path], options: Options) -> Iterator[Job | Failure]:
+    try:
+        earlier = _reference_shot(options.panel, options) if options.panel else Reference()
+    except LeafscanError as error:
+        refusal = CalibrationError(f"{options.panel}: {error.cause}", error.remedy)
+        yield from (Failure(path, refusal) for path in files)
+    else:
+        yield from (PhotoJob(path, earlier) for path in files)
+
+
+def _reference_shot(path: Path, options: Options) -> Reference:
+    photo = read_photo(path)
+    if card := find_card(photo.rgb):
+        return Reference("card", calibrate_by_card(card.colours), photo.exposure)
+    if options.panel_reflectance is None and options.panel_region is None:
+        raise CalibrationError(
+            "No 24-patch colour card was found",
+            "Show it larger. For a grey reference, give --panel-reflectance, such as 0.18.",
+        )
+    return Reference("grey", _by_grey(photo, options), photo.exposure)
+
+
+def _grey_window(photo: Photo, options: Options) -> tuple[slice, slice]:
+    """The reference's place in `photo.rgb`: as given, or else the middle of the frame."""
+    columns, rows = photo.full_size
+    middle = (columns * 0.4, rows * 0.4, columns * 0.2, rows * 0.2)
+    left, top, width, height = (x / photo.pixel_size for x in options.panel_region or middle)
+    window = np.s_[round(top) : round(top + height), round(left) : round(left + width)]
+    if min(left, top) < 0 or not photo.rgb[window].size:
+        raise CalibrationError(
+            f"The panel region is not inside the photo ({columns} x {rows} pixels)",
+            "Give its left, top, width and height in pixels of the upright photo.",
+        )
+    return window
+
+
+def _by_grey(photo: Photo, options: Options) -> ColourCalibration:
+    reflectance = options.panel_reflectance or _GREY_CARD
+    if isinstance(reflectance, tuple):
+        raise UsageError("A photo's grey reference has one reflectance", "Give one, such as 0.18.")
+    return calibrate_by_grey(photo.rgb[_grey_window(photo, options)].reshape(-1, 3), reflectance)
+
+
+@dataclass(frozen=True)
+class PhotoJob:
+    source: Path
+    earlier: Reference = Reference()
+
+    def measure(self, options: Options) -> Measurement:
+        photo = read_photo(self.source)
+        card = find_card(photo.rgb)
+        has_grey = options.panel_region is not None and options.panel is None
+        reference, flags, messages = self.earlier, [], []
+        try:
+            if card:
+                reference = Reference("card_in_frame", calibrate_by_card(card.colours))
+            elif has_grey:
+                reference = Reference("grey_in_frame", _by_grey(photo, options))
+        except CalibrationError as error:
+            flags.append("panel_refused" if reference.colours else "card_refused")
+            messages.append(str(error))
+        if reference.colours is None:
+            flags.append("colour_uncalibrated")
+        ratio = photo.exposure / reference.exposure if photo.exposure and reference.exposure else 1
+        if abs(np.log(ratio)) > threshold("light_changed"):
+            flags.append("light_changed")
+            messages.append("The exposure is not that of the reference. Set the camera to manual.")
+
+        foliage = SEGMENTERS[options.segmentation](photo.rgb)
+        usable = _usable(photo, foliage, card, _grey_window(photo, options) if has_grey else None)
+        foliage = replace(foliage, mask=foliage.mask & usable)
+        labels, scale = find_regions(foliage, options.regions)
+        describer = _Describer(foliage, usable, photo, reference.colours, ratio)
+        regions = tuple(describer.regions(labels, scale))
+        if not regions:
+            flags.append("panel_capture" if card else "no_leaves")
+        elif scale == "canopy":
+            flags.append("canopy")
+        scan = Scan(
+            f"photo-{photo.digest}",
+            str(self.source),
+            "photo",
+            reference.name,
+            time=photo.time,
+            camera=photo.camera,
+            scale=scale,
+            latitude=photo.latitude,
+            longitude=photo.longitude,
+            flags=tuple(flags),
+            regions=regions,
+        )
+        picture = foliage.rgb.copy
+        return Measurement(scan, labels, picture, photo.full_size, messages=tuple(messages))
+
+
+def _usable(
+    photo: Photo, foliage: Foliage, card: Card | None, grey: tuple[slice, slice] | None
+) -> np.ndarray:
+    """At the foliage's size: 1 where a pixel is not card, grey reference or transparent."""
+    usable = np.ones(photo.rgb.shape[:2], np.uint8)
+    if photo.opaque is not None:
+        usable &= photo.opaque
+    if grey:
+        usable[grey] = 0
+    if card:
+        for square in card.uncovered_squares():
+            cv2.fillConvexPoly(usable, square.round().astype(np.int32), 0)
+    return cv2.resize(usable, foliage.mask.shape[::-1], interpolation=cv2.INTER_NEAREST)
+
+
+@dataclass(frozen=True)
+class _Describer:
+    foliage: Foliage
+    usable: np.ndarray
+    photo: Photo
+    colours: ColourCalibration | None
+    exposure_ratio: float
+
+    def _true(self, pixels: np.ndarray) -> np.ndarray:
+        return self.colours.apply(pixels, self.exposure_ratio) if self.colours else pixels
+
+    def regions(self, labels: np.ndarray, scale: str) -> Iterator[Region]:
+        rows, columns = labels.shape
+        pixel_size = float(np.sqrt(np.prod(self.photo.full_size) / labels.size))
+        behind = features.sample_pixels(self.foliage.rgb, self.usable & ~self.foliage.mask)
+        backdrop = self._true(features.backdrop_colour(behind)) if len(behind) else None
+        for number, box in enumerate(pixel_boxes(labels).tolist(), 1):
+            left, top, right, bottom = box
+            rgb = self.foliage.rgb[top:bottom, left:right]
+            mask = (labels[top:bottom, left:right] == number).view(np.uint8)
+            pixels = features.sample_pixels(rgb, features.interior(mask))
+            values = features.colour_features(self._true(pixels), backdrop)
+            values |= features.texture_features(rgb, mask)
+            values |= shape_features(mask, pixel_size)
+            values["cover"] = cv2.countNonZero(mask) / labels.size
+            brightest = pixels.max(axis=1)
+            faults = {
+                "saturated": np.mean(brightest >= CLIPPED) > threshold("saturated"),
+                "too_dim": np.median(brightest) < _DARKEST,
+                "few_pixels": len(pixels) < threshold("few_pixels"),
+                "cut_by_frame": scale == "leaf"
+                and (min(left, top) == 0 or right == columns or bottom == rows),
+            }
+            shares = (left / columns, top / rows, right / columns, bottom / rows)
+            yield Region(number, values, tuple(name for name in faults if faults[name]), shares)
