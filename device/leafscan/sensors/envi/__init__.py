@@ -1,0 +1,1 @@
+"""Hyperspectral cubes in ENVI format: their files, their references, and their reflectance."""
