@@ -9,28 +9,23 @@ from scipy.sparse.csgraph import connected_components
 from leafscan.errors import InputError
 from leafscan.records.tables import Table
 from leafscan_training.dataset_notes import counted
-from leafscan_training.labels_keys import cells, header, plain
+from leafscan_training.labels_keys import HEADERS, cells, header, plain
 
 _FEWEST_GROUPS = 3  # one to test on, and two to tune on
 
 
 def leaf_keys(table: Table) -> list[list[tuple[str, ...] | None]]:
     """Each way in which the table says that rows are of one leaf. None where a row has no id."""
-    scan, file, leaf, ids, plant, plot = (
-        cells(table, role) for role in ("scan", "file", "leaf", "id", "plant", "plot")
-    )
-    rows = range(len(table))
-    frames = [scan[row] or file[row] for row in rows]
-    # A number counts the leaves of one scan or plant, whereas a name such as L12 stands alone.
-    within = [frames[row] if leaf[row].isdecimal() else "" for row in rows]
-    ways: list[list[tuple[str, ...] | None]] = [
-        [(plot[row], plant[row], ids[row]) if ids[row] else None for row in rows],
-        [(within[row], plot[row], plant[row], leaf[row]) if leaf[row] else None for row in rows],
-    ]
-    for name in ("leaf", "sample_id"):  # where `region` or `leaf_id` has taken the role
-        if table.find(name) not in (None, header(table, "leaf"), header(table, "id")):
-            names = map(plain, table.texts(name))
-            ways.append([(plot[r], plant[r], n) if n else None for r, n in enumerate(names)])
+    scans, files, plants, plots = (cells(table, role) for role in ("scan", "file", "plant", "plot"))
+    places = list(zip(scans, files, plants, plots, strict=True))
+    ways = []
+    for name in filter(table.find, (*HEADERS["id"], *HEADERS["leaf"])):
+        keys: list[tuple[str, ...] | None] = []
+        for cell, (scan, file, *plant) in zip(map(plain, table.texts(name)), places, strict=True):
+            # Leaf 3 is the third of its scan or plant, whereas a name such as L12 stands alone.
+            counts_leaves = name in HEADERS["leaf"] and cell.isdecimal()
+            keys.append(((scan or file) * counts_leaves, *plant, cell) if cell else None)
+        ways.append(keys)
     return ways
 
 

@@ -75,8 +75,9 @@ def load_dataset(
     source, sensor = choose_source(measured, _rows(samples), sensor, notes)
     matrix = source_matrix(source, measured)
     samples = _without(samples, _incomplete(table, source, matrix, _rows(samples), notes))
-    scale, other_scale = _one_scale(table, _rows(samples), notes)
-    samples = _without(samples, other_scale)
+    scale, other_scale = _one_scale(table, _rows(samples))
+    if sensor != "photo":  # a photo's scale is a guess from its outlines
+        samples = _without(samples, _note(notes, table, f"not at {scale} scale", other_scale))
     if source.kind != "features" and not keep_doubtful:
         samples = _without(samples, _unlike_leaves(table, measured, _rows(samples), scale, notes))
     if sensor == "photo":
@@ -183,15 +184,13 @@ def _incomplete(
     return _note(notes, table, f"with no number in {some(blank, 4)}", lacking)
 
 
-def _one_scale(table: Table, rows: np.ndarray, notes: list[str]) -> tuple[str, list[int]]:
+def _one_scale(table: Table, rows: np.ndarray) -> tuple[str, list[int]]:
     """Leaves and canopies reflect differently, so a model learns the commoner of the two."""
     if not table.find("scale"):
         return "leaf", []
     is_canopy = np.char.lower(table.texts("scale"))[rows] == "canopy"
     canopies = 2 * is_canopy.sum() > len(rows)
-    scale = "canopy" if canopies else "leaf"
-    others = np.sort(rows[is_canopy != canopies]).tolist()
-    return scale, _note(notes, table, f"of another scale than {scale}", others)
+    return "canopy" if canopies else "leaf", np.sort(rows[is_canopy != canopies]).tolist()
 
 
 def _unlike_leaves(

@@ -1,20 +1,68 @@
 """Fitting the training-range check that the device applies to every row."""
 
 import numpy as np
+from msgspec.structs import replace
 
+from leafscan.predict.inputs import Measured
+from leafscan.predict.leaf_checks import USUAL_SHARE, check_leaves
 from leafscan.predict.model_file import Inputs, TrainingRange
-from leafscan.predict.training_range import descriptors, distances
+from leafscan.predict.training_range import backdrop_of, descriptors, distances
+
+_FOLDS = 5
+# A change smaller than this share of a descriptor's spread is no news, along any axis.
+# Species differ in far finer details of a spectrum than a trait model should be troubled by.
+_SLACK = {"bands": 0.1, "spectrum": 0.03, "features": 0.3}
+_SLACK_OF_SPECIES = 0.003
+_SLACK_OF_BACKDROP = 4.0  # of 255
+_QUANTILE = 0.98
+_MARGIN = 1.2
 
 
 def fit_training_range(
     inputs: Inputs, x: np.ndarray, groups: np.ndarray, classes: np.ndarray | None = None
 ) -> TrainingRange:
     """`x` holds the source's columns, with any disturbed copies that the model was fitted on."""
-    described = descriptors(inputs, x)
-    described = described[np.isfinite(described).all(axis=1)]
-    spread = np.maximum(described.std(axis=0), 1e-12)
-    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov((described / spread).T)))
-    whitening = axes / np.sqrt(variances + 0.01) / spread[:, None]
-    fitted = TrainingRange([described.mean(axis=0).tolist()], whitening.tolist(), 0.0)
-    limit = 1.5 * float(np.quantile(distances(fitted, described), 0.99))
-    return TrainingRange(fitted.centres, fitted.whitening, limit)
+    kind, described = inputs.source.kind, descriptors(inputs, x)
+    finite = np.isfinite(described).all(axis=1)
+    x, described, one_class = x[finite], described[finite], np.zeros(finite.sum())
+    folds = np.unique(np.asarray(groups)[finite], return_inverse=True)[1] % _FOLDS
+    share = _SLACK_OF_SPECIES if kind == "spectrum" and classes is not None else _SLACK[kind]
+    spread = np.maximum(described.std(axis=0), 1e-3 * np.abs(described).mean(axis=0) + 1e-12)
+    labels = one_class if classes is None else np.asarray(classes)[finite]
+    fitted = _with_limit(described, labels, folds, share * spread, _MARGIN)
+    if kind != "features":
+        no_leaf, bright = check_leaves(Measured(np.array(inputs.source.wavelengths), x, {}))
+        return replace(
+            fitted,
+            leaves_only=bool(no_leaf.mean() <= USUAL_SHARE),
+            dark_backing=bool(bright.mean() <= USUAL_SHARE),
+        )
+    if not (backdrop := backdrop_of(inputs, x)).size:
+        return fitted
+    slack = np.full(backdrop.shape[1], _SLACK_OF_BACKDROP)
+    return replace(fitted, backdrop=_with_limit(backdrop, one_class, folds, slack, 1.0))
+
+
+def _with_limit(
+    described: np.ndarray, labels: np.ndarray, folds: np.ndarray, slack: np.ndarray, margin: float
+) -> TrainingRange:
+    """The limit comes from groups that the ellipsoid has not seen, as new rows will be."""
+    fitted = _ellipsoids(described, labels, slack)
+    reach = distances(fitted, described)
+    for fold in np.unique(folds):
+        fitting = folds != fold
+        unseen = ~fitting & np.isin(labels, labels[fitting])
+        if fitting.sum() > 2 and unseen.any():
+            others = _ellipsoids(described[fitting], labels[fitting], slack)
+            reach[unseen] = distances(others, described[unseen])
+    return replace(fitted, limit=max(3.0, margin * float(np.quantile(reach, _QUANTILE))))
+
+
+def _ellipsoids(described: np.ndarray, labels: np.ndarray, slack: np.ndarray) -> TrainingRange:
+    """A centre for each class, and the covariance that the classes share."""
+    names, codes = np.unique(labels, return_inverse=True)
+    centres = np.array([described[codes == code].mean(axis=0) for code in range(len(names))])
+    within = (described - centres[codes]) / slack
+    variances, axes = np.linalg.eigh(within.T @ within / len(within))
+    whitening = axes / np.sqrt(variances + 1) / slack[:, None]
+    return TrainingRange(centres.tolist(), whitening.tolist(), 0.0)

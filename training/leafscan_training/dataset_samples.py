@@ -9,6 +9,7 @@ import numpy as np
 from leafscan.errors import InputError
 from leafscan.measure import photo_features
 from leafscan.measure.bands import wavelength_of
+from leafscan.measure.indices import INDICES
 from leafscan.predict.inputs import Measured
 from leafscan.records.table import column_key
 from leafscan.records.tables import Table
@@ -16,7 +17,7 @@ from leafscan_training.dataset_notes import counted, lines, some
 from leafscan_training.labels import join, rows_by
 from leafscan_training.labels_keys import cells, header
 
-_PREDICTION = re.compile(r".+_(?:pred|low|high|probability|status|model)")
+_DERIVED = re.compile(r".+_(?:pred|low|high|probability|model|sd|uncorrected|correction)")
 
 
 @dataclass(frozen=True)
@@ -143,13 +144,13 @@ def describe(table: Table, sheet: Table, samples: list[Sample], inputs: list[str
 
     A cell is empty where the sample's rows disagree. The sheet fills in what the table lacks.
     """
-    skipped = {*inputs, *photo_features.NAMES}
+    skipped = {*inputs, *photo_features.NAMES, *INDICES}
     columns: dict[str, list[str]] = {}
     titles: dict[str, str] = {}
     for side in [table] if sheet is table else [table, sheet]:
         members = [sample.rows if side is table else sample.readings for sample in samples]
         for column in side.columns:
-            if column in skipped or wavelength_of(column) or _PREDICTION.fullmatch(column):
+            if column in skipped or wavelength_of(column) or _DERIVED.fullmatch(column):
                 continue
             texts = side.texts(column)
             title = titles.setdefault(column_key(column), column)

@@ -130,7 +130,8 @@ def _check_leaves(
             f"Readings cannot be matched to leaves: {'; '.join(wrong[:4])}"
             + (f"; and {len(wrong) - 4} more" if len(wrong) > 4 else ""),
             "Compare with the overlay, and give every leaf a row with its number in a column "
-            "`region`. Leave the reading empty for a leaf that has none.",
+            "`region`. Leave the reading empty for a leaf that has none. For readings of whole "
+            "scans, train on `export --by scan`.",
         )
 
 

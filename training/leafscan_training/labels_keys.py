@@ -5,6 +5,8 @@ from collections import defaultdict
 from datetime import datetime
 
 from leafscan.errors import InputError
+from leafscan.records.entries import day_of, epoch_of
+from leafscan.records.log import UNDATED
 from leafscan.records.tables import Table
 from leafscan_training.dataset_notes import lines, some
 
@@ -46,7 +48,7 @@ def cells(table: Table, role: str) -> list[str]:
 
 def _days(table: Table, column: str) -> list[str]:
     """ISO dates, where one format reads the whole column. Other cells stay as they are."""
-    texts = [re.sub(r"[T ]\d{1,2}:\d\d.*", "", cell) for cell in table.texts(column)]
+    texts = list(map(_date_part, table.texts(column)))
     readings = []
     for form in _DAY_FORMATS:
         try:
@@ -59,7 +61,14 @@ def _days(table: Table, column: str) -> list[str]:
             f"The dates in column {column!r} of {table.name} may have the day or the month first",
             "Write them like 2025-06-30.",
         )
-    return readings[0] if readings else [plain(re.sub(r"\d{1,2}:\d\d.*", "", t)) for t in texts]
+    return readings[0] if readings else list(map(plain, texts))
+
+
+def _date_part(cell: str) -> str:
+    """A scan's day is the local one, as in the sheets that `export` writes."""
+    if ":" in cell and epoch_of(cell) is not None:
+        return day_of(cell)
+    return "" if cell == UNDATED else re.sub(r"(?:^|[T ])\d{1,2}:\d\d.*", "", cell)
 
 
 def _parts(path: str) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from leafscan.flags import Grade, flag, grade, split_flags
 from leafscan.predict.inputs import Measured, check_columns, model_inputs, source_matrix
 from leafscan.predict.leaf_checks import check_leaves
 from leafscan.predict.model_file import METADATA_KEY, decode_info
-from leafscan.predict.training_range import descriptors, distances
+from leafscan.predict.training_range import is_outside
 from leafscan.results import Prediction, Row
 from leafscan.runtime import open_session, shipped_model
 
@@ -45,6 +45,10 @@ class Model:
         self.info = decode_info(metadata.get(METADATA_KEY), self._file)
         self.source = self.info.inputs.source
         self.features = self.source.names if self.source.kind == "features" else ()
+        self._blocks = (self.info.inputs, *self.info.more_inputs)
+        # A feature that only the range check reads may be blank: the row is then out of range.
+        used = {name for block in self._blocks for name in block.names or self.source.names}
+        self._needed = [not self.features or name in used for name in self.source.names]
         try:  # so that a file which contradicts itself fails now, and not in the field
             self._answers(np.linspace(0.1, 0.5, len(self.source.names))[None])
         except Exception as error:  # onnxruntime's errors share no narrower base
@@ -87,7 +91,7 @@ class Model:
         matrix = source_matrix(self.source, measured)
         is_canopy = np.array(canopy, dtype=bool)
         allowed = np.array([grade(names) < Grade.NO_VALUE for names in flags], dtype=bool)
-        complete = np.isfinite(matrix).all(axis=1)
+        complete = np.isfinite(matrix[:, self._needed]).all(axis=1)
         no_leaf, bright = check_leaves(measured)
         no_leaf &= not self.features and (fitted is None or fitted.leaves_only)
         bright &= not self.features and (fitted is None or fitted.dark_backing)
@@ -103,15 +107,17 @@ class Model:
             "leaf_model_on_canopy": answered & is_canopy & (info.scale == "leaf"),
         }
         answers, is_class = iter(cells), bool(info.classes)
+        blanks = [{"value": UNKNOWN} if is_class and no else {} for no in raised["not_a_leaf"]]
+        marked = np.column_stack([answered, *raised.values()]).tolist()
         return [
             Prediction(
                 info.target,
                 self.name,
-                **(next(answers) if has_answer else {}),
+                **(next(answers) if has_answer else blank),
                 flags=tuple(name for name, mark in zip(raised, marks, strict=True) if mark),
                 is_class=is_class,
             )
-            for has_answer, *marks in np.column_stack([answered, *raised.values()]).tolist()
+            for blank, (has_answer, *marks) in zip(blanks, marked, strict=True)
         ]
 
     def predict_pixels(self, wavelengths: Sequence[float], pixels: np.ndarray) -> np.ndarray:
@@ -127,12 +133,11 @@ class Model:
         entry, output = self._session.get_inputs()[0], self._session.get_outputs()[-1].name
         dtype = np.float32 if entry.type == "tensor(float)" else np.float64
         result = np.full((len(matrix), len(self.info.classes) or 1), np.nan)
-        blocks = (self.info.inputs, *self.info.more_inputs)
-        complete = np.flatnonzero(np.isfinite(matrix).all(axis=1))
+        complete = np.flatnonzero(np.isfinite(matrix[:, self._needed]).all(axis=1))
         for start in range(0, len(complete), _BATCH):
             rows = complete[start : start + _BATCH]
             inputs = np.hstack(
-                [model_inputs(block, matrix[rows].astype(float)) for block in blocks]
+                [model_inputs(block, matrix[rows].astype(float)) for block in self._blocks]
             )
             finite = np.isfinite(inputs).all(axis=1)
             if finite.any():
@@ -146,7 +151,7 @@ class Model:
         answered = np.isfinite(output.sum(axis=1) if self.info.classes else output)
         outside = np.zeros(len(matrix), dtype=bool)
         if (fitted := self.info.training_range) and answered.any():
-            outside = ~(distances(fitted, descriptors(self.info.inputs, matrix)) <= fitted.limit)
+            outside = is_outside(fitted, self.info.inputs, matrix)
         if self.info.classes:
             return answered, outside, self._classes(output[answered], outside[answered])
         if self.info.target_range:

@@ -76,6 +76,8 @@ class TrainingRange(msgspec.Struct, frozen=True):
     # The checks of `leaf_checks` that the training rows passed, and so new rows must.
     leaves_only: bool = True
     dark_backing: bool = True
+    # A photo's backdrop on its own: among a hundred features, its three would not be heard.
+    backdrop: "TrainingRange | None" = None
 
 
 class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
