@@ -17,7 +17,7 @@ MEANS = tuple(colour_channels(np.zeros((1, 3))))
 PERCENTILES = tuple(f"{name}_p{level:02}" for name in _MAIN for level in _PERCENTILES)
 TEXTURE = tuple(f"texture_{kind}_{s}" for kind in ("light", "colour") for s in _TEXTURE_SCALES)
 BACKDROP = tuple(f"backdrop_{name}" for name in _RGB)
-RELATIVE = tuple(f"relative_{name}" for name in _RGB)
+RELATIVE = tuple(f"relative_{name}_p{level:02}" for name in _RGB for level in _PERCENTILES)
 SHAPE = (*shape_features(np.ones((1, 1), np.uint8)), "cover")
 NAMES = MEANS + PERCENTILES + TEXTURE + BACKDROP + RELATIVE + SHAPE
 
@@ -49,7 +49,7 @@ def colour_features(pixels: np.ndarray, backdrop: np.ndarray | None) -> dict[str
     values.update(zip(PERCENTILES, levels.ravel().tolist(), strict=True))
     if backdrop is None:
         return values | dict.fromkeys(BACKDROP + RELATIVE)
-    relative = levels[:3, _PERCENTILES.index(50)] / np.maximum(backdrop, 8)
+    relative = (levels[:3] / np.maximum(backdrop, 8)[:, None]).ravel()
     values.update(zip(BACKDROP + RELATIVE, [*backdrop.tolist(), *relative.tolist()], strict=True))
     return values
 

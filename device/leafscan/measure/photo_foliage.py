@@ -1,5 +1,6 @@
 """Which pixels of a photo are foliage: by the shipped network, or by either paper's rule."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -13,6 +14,8 @@ from leafscan.runtime import open_session, shipped_model
 _LOG = np.log(np.arange(256, dtype=np.float32) / 255 + 0.06)
 _OPPONENTS = np.array([(0.5, 0.7, 0.3, 1.4), (-6, 6, 0, 0), (0, 3, -3, 0)], np.float32)
 _STRIDE = 16
+_OVERLAP = 2 * _STRIDE
+_SURE = 2.5  # the logit of 92 %
 _COARSE_PIXELS = 360_000
 _FINE_RIM = 0.07  # foliage with more of its pixels on its rim needs a closer look
 
@@ -21,6 +24,7 @@ _FINE_RIM = 0.07  # foliage with more of its pixels on its rim needs a closer lo
 class Foliage:
     rgb: np.ndarray  # the photo at the size that its foliage needs
     mask: np.ndarray  # uint8, 1 on foliage
+    sure: np.ndarray  # bool, where there is little doubt of it
     seams: np.ndarray  # bool, where one leaf lies on another
 
 
@@ -46,11 +50,19 @@ def _network() -> Any:
 
 
 def _classify(rgb: np.ndarray) -> Foliage:
+    """Strip by strip, which bounds the network's memory."""
     rows, columns = rgb.shape[:2]
     padded = cv2.copyMakeBorder(rgb, 0, -rows % _STRIDE, 0, -columns % _STRIDE, cv2.BORDER_REFLECT)
     image = network_input(padded)[None]
-    mask, seams = _network().run(None, {"image": image})[0][0, :, :rows, :columns] > 0
-    return Foliage(rgb, mask.view(np.uint8), seams)
+    strips = math.ceil(rows * columns / _COARSE_PIXELS)
+    height = math.ceil(rows / strips / _STRIDE) * _STRIDE
+    logits = np.empty((2, rows, columns), np.float32)
+    for top in range(0, rows, height):
+        start = max(0, top - _OVERLAP)
+        strip = _network().run(None, {"image": image[:, :, start : top + height + _OVERLAP]})[0][0]
+        kept = logits[:, top : top + height]
+        kept[:] = strip[:, top - start :][:, : kept.shape[1], :columns]
+    return Foliage(rgb, (logits[0] > 0).view(np.uint8), logits[0] > _SURE, logits[1] > 0)
 
 
 def by_network(rgb: np.ndarray) -> Foliage:
@@ -64,7 +76,7 @@ def by_network(rgb: np.ndarray) -> Foliage:
 
 
 def _by_rule(rgb: np.ndarray, mask: np.ndarray) -> Foliage:
-    return Foliage(rgb, mask.view(np.uint8), np.zeros_like(mask))
+    return Foliage(rgb, mask.view(np.uint8), mask, np.zeros_like(mask))
 
 
 def by_wheat_rule(rgb: np.ndarray) -> Foliage:

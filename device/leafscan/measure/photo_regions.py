@@ -8,6 +8,7 @@ from leafscan.measure.regions import label_leaves, reading_order
 
 _MOST_PIECES = 400  # more than this is a canopy
 _SPECK = 0.012  # of a typical piece's area
+_SURE = 0.15  # the share of a piece that must be foliage beyond doubt
 _HOLE = 0.004  # of the area of the piece around it
 _SPLIT_PIXELS = 12_000
 
@@ -26,27 +27,28 @@ def find_regions(foliage: Foliage, wanted: str) -> tuple[np.ndarray, str]:
     count, pieces, stats, _ = cv2.connectedComponentsWithStats(mask)
     area = stats[:, cv2.CC_STAT_AREA]
     area[0] = 0
-    if count == 1:
-        return pieces, "leaf"
     by_size = np.sort(area)
     typical = by_size[np.searchsorted(by_size.cumsum(), area.sum() / 2)]
     keep = area >= max(_SPECK * min(typical, mask.size / 40), 12, mask.size / 60_000)
-    edge = _frame_edge(pieces)
-    cut = np.bincount(edge, minlength=count) > 0
-    main = area.argmax()
-    if _is_portrait(pieces == main, area[main] / area.sum()):
-        keep &= ~cut & (area > 0.02 * area[main])
+    keep &= np.bincount(pieces[foliage.sure & (mask > 0)], minlength=count) > _SURE * area
+    if not keep.any():
+        return np.zeros_like(pieces), "leaf"
+    cut = np.bincount(_frame_edge(pieces), minlength=count) > 0
+    main = (area * keep).argmax()
+    plain = _is_plain(foliage)
+    if area[main] > 0.5 * area.sum() and _is_portrait(pieces == main):
+        keep &= ~cut
         keep[main] = True
-        if keep.sum() > 1 and not _is_plain(foliage):
-            keep &= area > 0.25 * area[main]
-    elif keep.sum() > _MOST_PIECES or (area[cut].sum() > area.sum() / 3 and _is_canopy(foliage)):
+        if not plain:
+            return _subject(pieces, keep, main, area), "leaf"
+    elif keep.sum() > _MOST_PIECES or (area[cut].sum() > area.sum() / 3 and not plain):
         return mask.astype(np.int32), "canopy"
     labels, used = np.zeros_like(pieces), 0
     for piece in np.flatnonzero(keep):
         left, top, width, height, _ = stats[piece]
         window = np.s_[top : top + height, left : left + width]
         whole = _without_pinholes(pieces[window] == piece)
-        parts = _touching_leaves(whole, foliage.seams[window])
+        parts = _touching_leaves(whole)
         np.copyto(labels[window], parts + used, where=parts > 0)
         used += int(parts.max())
     return reading_order(labels) if used > 1 else labels, "leaf"
@@ -60,13 +62,24 @@ def _depth(mask: np.ndarray) -> np.ndarray:
     return cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 3)
 
 
-def _is_portrait(main: np.ndarray, share_of_foliage: float) -> bool:
+def _subject(pieces: np.ndarray, keep: np.ndarray, main: np.intp, area: np.ndarray) -> np.ndarray:
+    """The main piece and those close by as one region, since a stalk is easily missed."""
+    reach = np.ones((1 + max(pieces.shape) // 16,) * 2, np.uint8)
+    near = np.zeros_like(keep)
+    near[pieces[cv2.dilate((pieces == main).view(np.uint8), reach) > 0]] = True
+    apart = keep & ~near & (area > 0.1 * area[main])
+    labels = np.where(apart, 1 + apart.cumsum(), 0).astype(np.int32).take(pieces)
+    labels[_without_pinholes((keep & near).take(pieces))] = 1
+    return reading_order(labels) if apart.any() else labels
+
+
+def _is_portrait(main: np.ndarray) -> bool:
     """Whether the largest piece is one broad thing in the middle of the frame."""
     rows, columns = main.shape
     middle = main[rows // 3 : rows - rows // 3, columns // 3 : columns - columns // 3]
-    if share_of_foliage < 0.6 or middle.mean() < 0.5 or _frame_edge(main).mean() > 0.5:
+    if middle.mean() < 0.45 or _frame_edge(main).mean() > 0.6:
         return False
-    return bool(_depth(_without_pinholes(main[::2, ::2])).max() > 0.04 * min(rows, columns))
+    return bool(_depth(_without_pinholes(main[::2, ::2])).max() > 0.03 * min(rows, columns))
 
 
 def _is_plain(foliage: Foliage) -> bool:
@@ -76,11 +89,6 @@ def _is_plain(foliage: Foliage) -> bool:
     clear = cv2.dilate(np.ascontiguousarray(foliage.mask[::step, ::step]), None, iterations=2) == 0
     roughness = cv2.morphologyEx(green, cv2.MORPH_GRADIENT, None)[clear]
     return roughness.size > 0.05 * green.size and bool(np.percentile(roughness, 70) < 10)
-
-
-def _is_canopy(foliage: Foliage) -> bool:
-    """Of foliage that runs out of the frame: whether it is more than a few leaves."""
-    return not _is_plain(foliage)
 
 
 def _without_pinholes(piece: np.ndarray) -> np.ndarray:
@@ -102,15 +110,14 @@ def _solidity(mask: np.ndarray) -> float:
     return sum(map(cv2.contourArea, outlines[0])) / max(hull, 1)
 
 
-def _touching_leaves(piece: np.ndarray, seams: np.ndarray) -> np.ndarray:
+def _touching_leaves(piece: np.ndarray) -> np.ndarray:
     """Split a piece only into parts that each look like a leaf: lobes and plants stay whole."""
     whole = piece.astype(np.int32)
     step = int(np.ceil(np.sqrt(piece.size / _SPLIT_PIXELS)))
     small = piece[::step, ::step]
     if small.sum() < 600 or _solidity(small) > 0.93:
         return whole
-    cuts = cv2.dilate(seams.astype(np.uint8), np.ones((step, step), np.uint8))[::step, ::step]
-    parts = label_leaves(small, 0.03 * small.sum(), cuts > 0)
+    parts = label_leaves(small, 0.03 * small.sum())
     numbers = range(1, parts.max() + 1)
     if len(numbers) < 2 or any(_solidity(parts == number) < 0.78 for number in numbers):
         return whole

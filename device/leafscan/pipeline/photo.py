@@ -27,7 +27,7 @@ from leafscan.sensors.photo_card import Card, find_card
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff")
 _GREY_CARD = 0.18
-_DARKEST = 12  # of 255, in a region's brightest channel
+_DARKEST = 16  # of 255, in a region's brightest channel
 
 
 @dataclass(frozen=True)

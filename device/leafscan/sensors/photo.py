@@ -87,7 +87,7 @@ def _decode(image: Image.Image, digest: str) -> Photo:
 
 def _resized(image: Image.Image, size: tuple[int, int]) -> Image.Image:
     def shrunk(part: Image.Image) -> Image.Image:
-        return part.resize(size, Image.Resampling.BOX, reducing_gap=1)
+        return part if part.size == size else part.resize(size, Image.Resampling.BOX, None, 1)
 
     image.load()
     if image.mode not in ("RGB", "RGBA"):

@@ -12,7 +12,7 @@ from leafscan.sensors.photo_card import PATCHES
 CLIPPED = 253
 _FEWEST_PATCHES = 18
 _WORST_RESIDUAL = 12.0  # of any one patch, in CIE94 units
-_POWERS = np.geomspace(0.3, 2.2, 25)
+_STEPS = np.linspace(-1, 1, 9).tolist()
 
 
 def to_linear(srgb: np.ndarray) -> np.ndarray:
@@ -68,8 +68,10 @@ def calibrate_by_card(colours: np.ndarray) -> ColourCalibration:
             "Shorten the exposure, and show the whole card.",
         )
     seen, true = colours[usable], PATCHES[usable]
-    fits = [_fit(seen, true, float(power)) for power in _POWERS]
-    best = min(fits, key=lambda fit: _differences(fit.apply(seen), true).mean())
+    best = _fit(seen, true, 1.0)
+    for spread in 3.0, 1.3:  # coarse, then fine
+        fits = [_fit(seen, true, best.power * spread**step) for step in _STEPS]
+        best = min(fits, key=lambda fit: _differences(fit.apply(seen), true).mean())
     residuals = _differences(best.apply(seen), true)
     if residuals.mean() > threshold("card_refused") or residuals.max() > _WORST_RESIDUAL:
         raise CalibrationError(

@@ -8,15 +8,13 @@ import cv2
 import numpy as np
 
 # The classic ColorChecker in sRGB, as its maker publishes it: four rows of six, greys last.
-PATCHES = np.array(
-    [
-        [(115, 82, 68), (194, 150, 130), (98, 122, 157), (87, 108, 67), (133, 128, 177), (103, 189, 170)],
-        [(214, 126, 44), (80, 91, 166), (193, 90, 99), (94, 60, 108), (157, 188, 64), (224, 163, 46)],
-        [(56, 61, 150), (70, 148, 73), (175, 54, 60), (231, 199, 31), (187, 86, 149), (8, 133, 161)],
-        [(243, 243, 242), (200, 200, 200), (160, 160, 160), (122, 122, 121), (85, 85, 85), (52, 52, 52)],
-    ],
-    np.float32,
-).reshape(24, 3)  # fmt: skip
+_SRGB = (
+    "735244 c29682 627a9d 576c43 8580b1 67bdaa "
+    "d67e2c 505ba6 c15a63 5e3c6c 9dbc40 e0a32e "
+    "383d96 469449 af363c e7c71f bb5695 0885a1 "
+    "f3f3f2 c8c8c8 a0a0a0 7a7a79 555555 343434"
+)
+PATCHES = np.frombuffer(bytes.fromhex(_SRGB), np.uint8).reshape(24, 3).astype(np.float32)
 _CELLS = np.array([(column, row) for row in range(4) for column in range(6)], float)
 _TURNS = [
     np.diag(signs)[order]
@@ -77,18 +75,23 @@ def _colours_at(rgb: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 def _flat_squares(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Centres and sides of the patches of even colour that are about square."""
-    step = 2 if rgb.shape[0] * rgb.shape[1] > 400_000 else 1
+    step = 2 if min(rgb.shape[:2]) > 560 else 1
     small = cv2.resize(rgb, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
     change = cv2.morphologyEx(small, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8), anchor=(0, 0))
     flat = cv2.inRange(change, (0, 0, 0), (10, 10, 10))
     _, labels, stats, centres = cv2.connectedComponentsWithStats(flat, connectivity=4)
     _, _, width, height, area = stats.T
-    likely = (area >= 16) & (area > 0.4 * width * height) & (abs(np.log(width / height)) < 0.6)
+    likely = (
+        (area >= 16)
+        & (area > 0.4 * width * height)
+        & (abs(width - height) < 0.3 * (width + height))
+    )
     found = []
     for label in sorted(np.flatnonzero(likely[1:]) + 1, key=lambda i: -area[i])[:_MOST]:
         left, top, columns, rows, _ = stats[label]
         patch = labels[top : top + rows, left : left + columns] == label
-        short, long = sorted(cv2.minAreaRect(cv2.findNonZero(patch.view(np.uint8)))[1])
+        outline = cv2.findContours(patch.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        short, long = sorted(cv2.minAreaRect(outline[0][0])[1])
         if area[label] > 0.7 * (short + 1) * (long + 1) and long + 1 < 1.8 * (short + 1):
             found.append(label)
     return (centres[found] + 1) * step - 0.5, (np.sqrt(area[found]) + 1) * step
