@@ -88,7 +88,7 @@ def fit_correction(pairs: Sequence[Pair]) -> Correction | None:
         if is_known and fitted_square < square:
             slope, leverage, square = fitted, 1 / spread, fitted_square
     square += slope**2 * fmean(pair.variance for pair in kept)
-    half_width = _student_95(count - 1 - (leverage > 0)) * math.sqrt(square)
+    half_width = student_95(count - 1 - (leverage > 0)) * math.sqrt(square)
     return Correction(count, len(pairs) - count, bias, slope, centre, half_width, leverage)
 
 
@@ -115,7 +115,7 @@ def _without_wild(pairs: Sequence[Pair]) -> list[Pair]:
     return [p for p, far in zip(pairs, distances, strict=True) if far <= max(limit, p.margin, 1e-9)]
 
 
-def _student_95(freedom: int) -> float:
+def student_95(freedom: int) -> float:
     """Student's t at 0.95 by Fisher's expansion, within 0.1 %. SciPy is slow to import."""
     if freedom <= 2:
         return 6.314 if freedom == 1 else 2.920

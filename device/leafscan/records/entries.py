@@ -7,6 +7,8 @@ from msgspec import Struct
 
 from leafscan.predict.correction import Correction
 
+VISIT_S = 12 * 3600  # a reading of a plant or plot covers its scans within this time
+
 TriggerState = Literal["waiting", "not_fired", "failed", "undone", "done"]
 
 
@@ -51,6 +53,9 @@ class Place(Struct, frozen=True, kw_only=True):
     plant: str | None = None
     plot_list: str | None = None  # the key of the list that describes the plot
     trigger_key: str | None = None
+    fired: str | None = (
+        None  # by the scanner's clock, which dates readings; the camera's may differ
+    )
     undone: bool = False
 
 

@@ -16,7 +16,7 @@ SCHEMA = [
     """CREATE TABLE scans (
         n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, entry INTEGER, epoch REAL, scale TEXT,
         series TEXT, crop TEXT, plot TEXT, plant TEXT, plot_list TEXT, trigger_key TEXT,
-        undone INTEGER NOT NULL DEFAULT 0)""",
+        fired TEXT, undone INTEGER NOT NULL DEFAULT 0)""",
     "CREATE VIEW live_scans AS SELECT * FROM scans WHERE entry IS NOT NULL AND NOT undone",
     "CREATE INDEX scans_by_time ON scans (epoch, undone, entry)",
     "CREATE INDEX scans_by_series ON scans (series, plot, plant)",
@@ -34,7 +34,7 @@ SCHEMA = [
     """CREATE TABLE readings (
         id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, entry INTEGER, trigger_key TEXT,
         target TEXT, value REAL, scan TEXT, region INTEGER, plot TEXT, plant TEXT, series TEXT,
-        undone INTEGER)""",
+        undone INTEGER, epoch REAL)""",
     "CREATE INDEX readings_by_scan ON readings (scan) WHERE scan IS NOT NULL",
     "CREATE INDEX readings_by_series ON readings (series, plot, plant)",
     "CREATE INDEX readings_by_trigger ON readings (trigger_key)",
@@ -98,9 +98,10 @@ def is_sound(*flags: Sequence[str]) -> bool:
 def _index_place(query: Query, seq: int, entry: Entry) -> None:
     p = _decode_place(entry.body)
     query(
-        "UPDATE scans SET (series, crop, plot, plant, plot_list, trigger_key, undone) "
-        "= (?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
-        *(p.series, p.crop, p.plot, p.plant, p.plot_list, p.trigger_key, p.undone, entry.key),
+        "UPDATE scans SET (series, crop, plot, plant, plot_list, trigger_key, fired, undone) "
+        "= (?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
+        *(p.series, p.crop, p.plot, p.plant, p.plot_list, p.trigger_key, p.fired),
+        *(p.undone, entry.key),
     )
 
 
@@ -109,12 +110,12 @@ def _index_reading(query: Query, seq: int, key: str, r: Reading) -> str:
     for body, scan_series in query(
         "SELECT body, series FROM live_scans JOIN entries ON seq = entry WHERE id = ?", r.scan
     ):
-        region, series = _same_leaf(r, decode_scan(body)), scan_series or series
+        region, series = same_leaf(r, decode_scan(body)), scan_series or series
     query(
         "INSERT OR REPLACE INTO readings "
-        "VALUES ((SELECT id FROM readings WHERE key = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "VALUES ((SELECT id FROM readings WHERE key = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         *(key, key, seq, r.trigger_key, r.target, r.value),
-        *(r.scan, region, r.plot, r.plant, series, r.undone),
+        *(r.scan, region, r.plot, r.plant, series, r.undone, epoch_of(r.time)),
     )
     return series
 
@@ -132,7 +133,7 @@ def _series_with_readings(query: Query, scan_id: str) -> set[str]:
     return {row[0] for row in rows}
 
 
-def _same_leaf(reading: Reading, scan: Scan) -> int | None:
+def same_leaf(reading: Reading, scan: Scan) -> int | None:
     """The number that the reading's leaf has now. None where that is unclear."""
     if reading.box is None or reading.scale != scan.scale:
         return None

@@ -29,7 +29,9 @@ from leafscan.results import Scan
 
 # What only the device could know at the moment of capture, and so outlasts a redo.
 _DEVICE_FLAGS = ("clock_unset", "no_gps", "simulated", "exposure_drifted")
-_BATCH = 200
+_BATCH = 100
+UNDATED = "undated"
+DAY_SQL = f"coalesce(date(epoch, 'unixepoch', 'localtime'), '{UNDATED}')"
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Selection:
     ids: tuple[str, ...] = ()
     first: int | None = None  # scan numbers, both included
     last: int | None = None
+    days: tuple[str, ...] = ()  # local dates, or UNDATED
 
     def sql(self) -> tuple[str, list[object]]:
         parts = [
@@ -56,6 +59,7 @@ class Selection:
                     ("plot", self.plots),
                     ("series", self.series),
                     ("id", self.ids),
+                    (DAY_SQL, self.days),
                 )
             ),
         ]
@@ -134,6 +138,10 @@ class Log:
     def waiting_triggers(self) -> list[Trigger]:
         return self._triggers("state = 'waiting' AND t.scanner = ? ORDER BY id", self.scanner)
 
+    def count_waiting(self) -> int:
+        sql = "SELECT count(*) FROM triggers WHERE state = 'waiting' AND scanner = ?"
+        return int(self.store.value(sql, self.scanner))
+
     def triggers(self, first: int = 1) -> list[Trigger]:
         """This scanner's triggers in every state, from id `first` on."""
         return self._triggers("id >= ? AND t.scanner = ? ORDER BY id", first, self.scanner)
@@ -189,6 +197,7 @@ class Log:
                     names = ("plot", "plant", "series", "crop")
                     given = {n: getattr(fired, n) for n in names if getattr(fired, n)} | given
                     given["trigger_key"] = self._key("trigger", trigger)
+                    given["fired"] = fired.time
                     given["undone"] = fired.state == "undone"
                 else:
                     given = {}
@@ -204,19 +213,26 @@ class Log:
             return self.store.put("scan", scan.id, scan, overlay_jpeg)
 
     def place_scans(self, scan_ids: Iterable[str], **changes: Any) -> None:
-        """Change fields of `Place`. Readings taken with a scan for its plot go along."""
+        """Change fields of `Place`."""
+        self.move_scans(dict.fromkeys(scan_ids, changes))
+
+    def move_scans(self, changes: dict[str, dict[str, Any]]) -> None:
+        """As `place_scans`, for each scan its own. Readings taken with it for its plot go along."""
         with self.transaction():
-            for scan_id in scan_ids:
+            followers = {}
+            for scan_id, change in changes.items():
                 old = self.store.latest("place", scan_id, Place)
                 if old is None:
                     raise InputError(f"The log has no scan {scan_id!r}", "Check its id.")
-                new = replace(old, **changes)
+                new = replace(old, **change)
                 if new.plot and new.plot_list is None:
                     new = replace(new, plot_list=self.state("plot_list"))
                 self.store.put("place", scan_id, new)
                 for r in self._readings("r.trigger_key = ? AND NOT undone", old.trigger_key):
                     if (r.plot or r.plant) and (r.plot, r.series) == (old.plot, old.series):
-                        self._change_reading(r.id, plot=new.plot, series=new.series)
+                        followers[r.id] = new
+            for id, place in followers.items():
+                self._change_reading(id, plot=place.plot, series=place.series)
 
     def undo_scan(self, scan_id: str) -> None:
         """Leave it out of exports and corrections. Readings of its leaves wait, unpaired."""
@@ -225,25 +241,35 @@ class Log:
     def scan(self, scan_id: str) -> LoggedScan | None:
         return next(self.scans(Selection(ids=(scan_id,))), None)
 
-    def scans(
-        self, selection: Selection = EVERYTHING, by_plot: bool = False
-    ) -> Iterator[LoggedScan]:
-        """In the order of logging, or by series, plot and plant. Holds no lock between batches."""
+    def scans(self, selection: Selection = EVERYTHING, order: str = "n") -> Iterator[LoggedScan]:
+        """In the order of logging, or of columns of the index. Holds no lock between batches."""
         where, values = selection.sql()
-        order = "series, plot, plant, n" if by_plot else "n"
         numbers = self.store.column(
             f"SELECT n FROM live_scans WHERE {where} ORDER BY {order}", *values
         )
         for start in range(0, len(numbers), _BATCH):
             yield from self._scans(numbers[start : start + _BATCH].tolist())
 
+    def find_scan(self, name: str) -> LoggedScan:
+        """The scan that a person means by its id, by its number, or by `last`."""
+        found = [logged] if (logged := self.scan(name)) else []
+        if not found and name.isdecimal():
+            found = self._scans([min(int(name), 2**62)])
+        elif not found and name == "last":
+            found = self.last_scans()
+        if not found:
+            raise InputError(f"The log has no scan {name!r}", "`leafscan export` lists the ids.")
+        return found[0]
+
     def last_scans(self, count: int = 1) -> list[LoggedScan]:
         """Newest first."""
         sql = "SELECT n FROM live_scans ORDER BY n DESC LIMIT ?"
         return self._scans(self.store.column(sql, count).tolist())
 
-    def count_scans(self, selection: Selection = EVERYTHING) -> int:
+    def count_scans(self, selection: Selection = EVERYTHING, having: str = "id") -> int:
+        """`having` may be plot or plant, to count only the scans that have one."""
         where, values = selection.sql()
+        where += f" AND {having} IS NOT NULL"
         return int(self.store.value(f"SELECT count(*) FROM live_scans WHERE {where}", *values))
 
     def overlay(self, scan_id: str) -> bytes | None:
@@ -263,7 +289,7 @@ class Log:
 
     def _scans(self, numbers: list[int]) -> list[LoggedScan]:
         rows = self.store.query(
-            """SELECT n, body, series, crop, plot, plant, plot_list, trigger_key,
+            """SELECT n, body, series, crop, plot, plant, plot_list, trigger_key, fired,
                    (SELECT scanner FROM entries WHERE kind = 'scan' AND entries.key = s.id
                     ORDER BY version LIMIT 1)
                FROM json_each(?) wanted CROSS JOIN live_scans s ON n = wanted.value
@@ -281,10 +307,11 @@ class Log:
                     plant=plant,
                     plot_list=listed,
                     trigger_key=key,
+                    fired=fired,
                 ),
                 scanner,
             )
-            for n, body, series, crop, plot, plant, listed, key, scanner in rows
+            for n, body, series, crop, plot, plant, listed, key, fired, scanner in rows
         ]
 
     # Readings

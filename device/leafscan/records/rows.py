@@ -5,13 +5,33 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 from statistics import fmean
+from typing import Any
 
-from leafscan.records.entries import Place
+from leafscan.records.entries import VISIT_S, Place, epoch_of
 from leafscan.records.log import EVERYTHING, Log, LoggedScan, Selection
+from leafscan.records.plots import Plot
+from leafscan.records.table import column_key
 from leafscan.results import Cell, Region, Row
 
 Values = dict[str, list[float]]  # readings by target
-_OWN_COLUMNS = {"scan", "time", "source", "region", "plant", "series", "crop", "scanner", "flags"}
+_OWN_COLUMNS = frozenset(
+    [
+        "scan",
+        "scans",
+        "time",
+        "day",
+        "source",
+        "region",
+        "regions",
+        "left_out",
+        "plot",
+        "plant",
+        "series",
+        "crop",
+        "scanner",
+        "flags",
+    ]
+)
 
 
 class RowMaker:
@@ -48,60 +68,77 @@ class RowMaker:
             found[region][target].append(value)
         return found
 
-    def _shared_readings(self, series: str, plot: str | None, plant: str | None) -> Values:
+    def _shared_readings(self, series: str, plot: str | None, plant: str | None) -> list[Any]:
         """Those of a plant, or with no plant those of the plot as a whole."""
-        found: Values = defaultdict(list)
-        for where in {plot, None} if plant else {plot} - {None}:
-            for target, value in self.log.store.query(
-                "SELECT target, value FROM readings "
+        return [
+            reading
+            for where in ({plot, None} if plant else {plot} - {None})
+            for reading in self.log.store.query(
+                "SELECT target, value, epoch FROM readings "
                 "WHERE series = ? AND plot IS ? AND plant IS ? AND NOT undone",
                 *(series, where, plant),
+            )
+        ]
+
+    def visit_readings(self, logged: LoggedScan, plant: str | None) -> Values:
+        found: Values = defaultdict(list)
+        for target, value, epoch in self.shared_readings(
+            logged.place.series, logged.place.plot, plant
+        ):
+            scanned, fired = epoch_of(logged.scan.time), epoch_of(logged.place.fired)
+            if None in (epoch, scanned) or any(
+                t and abs(epoch - t) <= VISIT_S for t in (scanned, fired)
             ):
                 found[target].append(value)
         return found
 
-    def plot_columns(self, place: Place) -> dict[str, str]:
-        """The plot's row in the list that was current when it was scanned."""
+    def listed_plot(self, place: Place) -> Plot | None:
+        """The plot's row in the list that was current when it was scanned, or else is now."""
         key = place.plot_list or self._current_list
         plots = self.log.plot_list(key) if key and place.plot else None
-        plot = plots.by_id.get(place.plot or "") if plots else None
-        return plot.columns if plot else {}
+        return plots.by_id.get(place.plot or "") if plots else None
 
-    def with_plot_columns(self, row: Row, place: Place, measured: Row) -> Row:
-        """The list's columns after the row's own. One that would hide a result is renamed."""
-        for name, text in self.plot_columns(place).items():
-            if name == "plot" and text == place.plot:
-                continue
-            if name == "crop" and not place.crop:
-                row["crop"] = text
-                continue
-            taken = name.casefold() in row or name.casefold() in measured
-            row[f"plot_{name}" if taken or name.casefold() in _OWN_COLUMNS else name] = text
-        return row
+    def listed_cells(self, place: Place, results: Row) -> Row:
+        """The plot list's columns. One that would hide a result gets `list_` before its name."""
+        cells: Row = {}
+        plot = self.listed_plot(place)
+        for name, text in plot.columns.items() if plot else ():
+            key = column_key(name)
+            if key == "crop" and not place.crop:
+                cells["crop"] = text
+            elif key != "plot" or text != place.plot:
+                taken = key in _OWN_COLUMNS or key in results or f"{key}_pred" in results
+                cells[f"list_{name}" if taken else name] = text
+        return cells
+
+    def measured(self, logged: LoggedScan) -> dict[int, Row]:
+        """By region: the leaf's own readings, or else those of its plant or plot."""
+        shared = measured_cells(self.visit_readings(logged, None), "plot")
+        if logged.place.plant:
+            shared |= measured_cells(self.visit_readings(logged, logged.place.plant), "plant")
+        own = self.leaf_readings(logged.scan.id)
+        return {
+            region.number: shared | measured_cells(own.get(region.number, {}), logged.scan.scale)
+            for region in logged.scan.regions
+        }
 
     def rows(self, logged: LoggedScan) -> list[Row]:
-        """One row a region. A measured value is the leaf's own, or else its plant's or plot's."""
-        scan, place = logged.scan, logged.place
-        own = self.leaf_readings(scan.id)
-        shared = measured_cells(self.shared_readings(place.series, place.plot, None), "plot")
-        if place.plant:
-            readings = self.shared_readings(place.series, place.plot, place.plant)
-            shared |= measured_cells(readings, "plant")
+        """One row a region."""
+        scan, place, measured = logged.scan, logged.place, self.measured(logged)
         rows = []
         for region in scan.regions or (Region(0, {}),):
             corrected, how = self.corrected(logged, region)
             cells = scan.row(corrected)
             row: Row = {name: cells.pop(name) for name in ("scan", "time", "source", "region")}
-            row |= {"plot": place.plot, "plant": place.plant}
-            row |= {"series": place.series, "crop": place.crop}
-            if region.number:
-                row |= shared
-            if region.number in own:
-                row |= measured_cells(own[region.number], scan.scale)
-            cells |= how
-            cells |= {"scanner": logged.scanner, "flags": cells.pop("flags")}
-            rows.append(self.with_plot_columns(row, place, cells) | cells)
+            flags = cells.pop("flags")
+            results = {**measured.get(region.number, {}), **cells, **how}
+            row |= place_cells(place) | self.listed_cells(place, results)
+            rows.append({**row, **results, "scanner": logged.scanner, "flags": flags})
         return rows
+
+
+def place_cells(place: Place) -> Row:
+    return {"plot": place.plot, "plant": place.plant, "series": place.series, "crop": place.crop}
 
 
 def measured_cells(readings: Values, level: str) -> Row:

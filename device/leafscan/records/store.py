@@ -180,11 +180,12 @@ class Store:
             "ON CONFLICT DO NOTHING RETURNING seq",
             *msgspec.structs.astuple(entry),
         )
+        if overlay:  # a known entry may have come without its picture
+            sql = "INSERT OR IGNORE INTO overlays SELECT seq, ? FROM entries WHERE uid = ?"
+            self.query(sql, overlay, entry.uid)
         if not added:
             return False
         seq = added[0][0]
-        if overlay:
-            self.query("INSERT INTO overlays VALUES (?, ?)", seq, overlay)
         if self.value(f"SELECT seq {_LATEST}", entry.kind, entry.key) == seq:
             self._stale_series |= index.apply(self.query, seq, entry)
         return True

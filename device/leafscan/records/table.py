@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from operator import itemgetter
 from typing import TYPE_CHECKING
 from unicodedata import normalize
@@ -45,6 +45,7 @@ def looks_numeric(cell: str) -> bool:
     return bool(_readings(cell))
 
 
+@lru_cache(4096)
 def column_key(name: str) -> str:
     """Headers that differ only in letter case, spaces, hyphens and underscores are one name."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())

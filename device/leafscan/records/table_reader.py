@@ -19,6 +19,7 @@ MAX_CELLS = 50_000_000
 _HEAD = 60  # records that the separator and the header are judged from
 _GUARDED = re.compile(r"'+[=+\-@]")
 _SMALL_NUMBER = re.compile(r"[+-]?\d{1,2}(?:[.,]\d+)?")  # so never a wavelength
+_SUMMARY = re.compile(r"(?:(?:grand )?total|sum|mean|average|合计|总计|平均值?):?", re.IGNORECASE)
 _SAVE_AS = "Save it as .xlsx or as CSV UTF-8."
 
 Record = tuple[int, list[str]]  # a line number and its cells
@@ -130,6 +131,10 @@ def _table(name: str, records: Iterator[Record], separator: str = ",") -> Table:
         if cells != header and not is_comment:  # files joined end to end repeat their header
             rows.append(cells)
             lines.append(line)
+    if len(rows) > 1 and _is_summary(rows[-1]):
+        del rows[-1], lines[-1]
+    if len(rows) > 1 and _is_units(rows[0], rows[1]):
+        del rows[0], lines[0]
     used = [i for i, title in enumerate(header) if title or any(row[i] for row in rows)]
     if len(used) < width:
         rows = [[row[i] for i in used] for row in rows]
@@ -138,6 +143,21 @@ def _table(name: str, records: Iterator[Record], separator: str = ",") -> Table:
     if count > 1:
         raise InputError(f"{name} has {count} columns named {title!r}", "Give each its own name.")
     return Table(name, columns, rows, lines, separator)
+
+
+def _is_summary(cells: list[str]) -> bool:
+    label, *rest = filter(None, cells)
+    return bool(rest and _SUMMARY.fullmatch(label)) and all(map(looks_numeric, rest))
+
+
+def _is_units(cells: list[str], below: list[str]) -> bool:
+    """A second header line: no name in its first cell, and only short words above numbers."""
+    above_numbers = [a for a, b in zip(cells, below, strict=True) if a and looks_numeric(b)]
+    return (
+        bool(above_numbers)
+        and (cells[0] in ("", "-") or cells[0].startswith(("(", "[")))
+        and not any(looks_numeric(cell) or len(cell) > 20 for cell in cells)
+    )
 
 
 def _read_workbook(name: str, content: bytes, max_bytes: int) -> Table:

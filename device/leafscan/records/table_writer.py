@@ -39,27 +39,37 @@ def write_rows(
     format = format or (_ENDINGS.get(out.suffix.lower()) if out else None) or "table"
     if out and out.suffix.lower() == ".xlsx":
         format = "xlsx"
-    if columns is not None:
-        rows = ({name: row.get(name) for name in columns} for row in rows)
     if format == "xlsx" and out is None:
         raise UsageError("An Excel workbook needs a file", "Add --out NAME.xlsx.")
     with output(out) as stream:
-        if format == "jsonl":
-            for row in rows:
-                stream.write(_ENCODER.encode(row) + b"\n")
-                if out is None:
-                    stream.flush()
-            return
-        with spooled(rows) as (found, cells, is_ascii):
-            names = list(columns) if columns is not None else found
-            if format == "xlsx":
-                _write_xlsx(stream, names, cells)
-            elif names and format == "csv":
-                if out and not is_ascii:  # without the mark, Excel garbles what is not ASCII
-                    stream.write(BOM_UTF8)
-                _write_csv(stream, names, cells)
-            elif names:
-                _write_aligned(stream, names, cells)
+        write_stream(stream, rows, format, columns, is_file=out is not None)
+
+
+def write_stream(
+    stream: BinaryIO,
+    rows: Iterable[Row],
+    format: str,
+    columns: Sequence[str] | None = None,
+    is_file: bool = True,
+) -> None:
+    if columns is not None:
+        rows = ({name: row.get(name) for name in columns} for row in rows)
+    if format == "jsonl":
+        for row in rows:
+            stream.write(_ENCODER.encode(row) + b"\n")
+            if not is_file:
+                stream.flush()
+        return
+    with _spooled(rows) as (found, cells, is_ascii):
+        names = list(dict.fromkeys(columns)) if columns is not None else found
+        if format == "xlsx":
+            _write_xlsx(stream, names, cells)
+        elif names and format == "csv":
+            if is_file and not is_ascii:  # without the mark, Excel garbles what is not ASCII
+                stream.write(BOM_UTF8)
+            _write_csv(stream, names, cells)
+        elif names:
+            _write_aligned(stream, names, cells)
 
 
 @contextmanager
@@ -81,7 +91,7 @@ def output(out: Path | None) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def spooled(rows: Iterable[Row]) -> Iterator[tuple[list[str], Cells, bool]]:
+def _spooled(rows: Iterable[Row]) -> Iterator[tuple[list[str], Cells, bool]]:
     """Park the rows on disk, since the header must name the columns of the last row too."""
     columns: list[str] = []
     known: set[str] = set()

@@ -1,0 +1,37 @@
+"""Giving a range of scans to other plots, as after a missed "next"."""
+
+from typing import Any
+
+from leafscan.errors import InputError
+from leafscan.records.log import Log, LoggedScan, Selection
+
+
+def assign_range(
+    log: Log,
+    first: LoggedScan,
+    last: LoggedScan,
+    shift: int = 0,
+    serpentine: bool = False,
+    **changes: Any,
+) -> int:
+    """Change the place of one scanner's scans, or move each `shift` plots along its list."""
+    low, high = sorted((first.number, last.number))
+    with log.transaction():
+        scans = log.scans(Selection(first=low, last=high))
+        places = [(s.scan.id, s.place) for s in scans if s.scanner == first.scanner]
+        moves = {}
+        for id, place in places:
+            plots = log.plot_list(place.plot_list)
+            plot = place.plot if shift else changes.get("plot")
+            if (plots and plot and plot not in plots.by_id) or (shift and not (plots and plot)):
+                raise InputError(
+                    f"Plot {plot!r} is not in the plot list of scan {id}",
+                    "`leafscan plots list` shows the plots.",
+                )
+            if plots and shift and not (plot := plots.step(plot, shift, serpentine)):
+                raise InputError(
+                    f"The list ends before {shift:+} plots from {place.plot!r}", "Check the range."
+                )
+            moves[id] = changes | ({"plot": plot} if plot else {})
+        log.move_scans(moves)
+    return len(moves)
