@@ -7,29 +7,39 @@ from leafscan.predict.model_file import Interval
 
 COVERAGE = 0.9
 ABSENT = -1e30  # the score of a class that a fit has not seen
-_ROWS_FOR_SLOPE = 60
+_ROWS_FOR_SHAPE = 60
 _ROWS_FOR_TEMPERATURE = 2000
 
 
 def fit_interval(measured: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> Interval:
-    """A conformal interval, whose width follows the prediction where the errors do.
+    """A conformal interval. Given enough rows, it widens and leans as the errors do.
 
     It must cover 90 % of the rows, and also 90 % of a typical group, so that one large and easy
     group cannot make it too narrow for a new one.
     """
-    misses = np.abs(measured - predicted)
-    at = np.quantile(predicted, [0.02, 0.98])
-    shape = np.ones(2)
-    if len(misses) >= _ROWS_FOR_SLOPE and at[1] - at[0] > 0.5 * misses.mean() > 0:
-        line = np.polynomial.Polynomial.fit(predicted.clip(*at), misses / misses.mean(), 1)
+    misses, at = measured - predicted, np.quantile(predicted, [0.02, 0.98])
+    typical, shape = np.abs(misses).mean(), np.ones(2)
+    is_plenty = len(misses) >= _ROWS_FOR_SHAPE
+    if is_plenty and at[1] - at[0] > typical / 2 > 0:
+        line = np.polynomial.Polynomial.fit(predicted.clip(*at), np.abs(misses) / typical, 1)
         shape = line(at).clip(0.5)
     ratios = misses / np.interp(predicted, at, shape)
-    order = np.argsort(ratios)
-    by_row = np.ceil(COVERAGE * (len(ratios) + 1)) - 1
     weights = 1 / np.bincount(groups)[groups]
-    by_group = np.searchsorted(np.cumsum(weights[order]), COVERAGE * weights.sum())
-    reach = ratios[order[min(int(max(by_row, by_group)), len(order) - 1)]] * shape
-    return Interval(tuple(at.tolist()), tuple(reach.tolist()), tuple(reach.tolist()))
+
+    reaches = [np.repeat(_bound(np.abs(ratios), weights, COVERAGE), 2)]
+    for low_tail in np.linspace(0.1, 0.9, 9) * (1 - COVERAGE) if is_plenty else ():
+        below = _bound(-ratios, weights, 1 - low_tail)
+        reaches.append(np.array([below, _bound(ratios, weights, COVERAGE + low_tail)]).clip(0))
+    below, above = np.outer(min(reaches, key=sum), shape).tolist()
+    return Interval(tuple(at.tolist()), tuple(below), tuple(above))
+
+
+def _bound(values: np.ndarray, weights: np.ndarray, share: float) -> float:
+    """What a new value stays under with this chance, whether rows count alike or by weight."""
+    order = np.argsort(values)
+    by_row = int(np.ceil(share * (len(values) + 1))) - 1
+    by_weight = int(np.searchsorted(np.cumsum(weights[order]), share * weights.sum()))
+    return values[order[min(max(by_row, by_weight), len(values) - 1)]]
 
 
 def fit_sharpness(scores: np.ndarray, y: np.ndarray) -> float:

@@ -9,7 +9,8 @@ from leafscan_training.recipe import Recipe
 from leafscan_training.scores import squared_errors
 
 WORTH_ADDING = 0.99  # a further member must lower the squared error to this share
-CLEARLY_STEADIER = 0.5  # of the squared error on tilted leaves
+TIE = 2.0  # standard errors
+CLEARLY_STEADIER = 0.6  # of the squared error on tilted leaves
 
 
 def choose(task: Task, inner: Sequence[np.ndarray], recipe: Recipe) -> list[int]:
@@ -21,28 +22,28 @@ def choose(task: Task, inner: Sequence[np.ndarray], recipe: Recipe) -> list[int]
         mean = np.mean([inner[member] for member in members], axis=0)
         return np.array([squared_errors(y, version) for version in mean])
 
-    def best_of(allowed: Sequence[int]) -> list[int]:
+    def best(tilt_weight: float) -> list[int]:
+        def error(members: list[int]) -> float:
+            flat, *tilted = errors(members).mean(axis=1)
+            return flat + tilt_weight * sum(tilted)
+
         members: list[int] = []
-        lowest = np.inf
-        while len(members) < min(recipe.average, len(allowed)):
-            error, member = min(
-                (errors([*members, other])[: 1 + recipe.tilted].mean(), other)
-                for other in allowed
-                if other not in members
-            )
-            if error >= WORTH_ADDING * lowest:
+        while len(members) < min(recipe.average, len(inner)):
+            grown = min(([*members, i] for i in range(len(inner)) if i not in members), key=error)
+            if members and error(grown) >= WORTH_ADDING * error(members):
                 break
-            members, lowest = [*members, member], error
+            members = grown
         return members
 
-    chosen = best_of(range(len(inner)))
-    if errors(chosen)[0].mean() >= squared_errors(y, task.inner_baseline).mean():
+    chosen = best(tilt_weight=recipe.tilted)
+    flat, *tilted = errors(chosen)
+    if flat.mean() >= squared_errors(y, task.inner_baseline).mean():
         return []
-    steady = best_of([i for i, candidate in enumerate(recipe.candidates) if candidate.copies])
-    if steady and len(inner[0]) > 1:
-        # Where the table cannot tell two models apart, take the one that survives a tilted leaf.
-        (flat, tilted), (steady_flat, steady_tilted) = errors(chosen), errors(steady)
-        is_tie = steady_flat.mean() <= flat.mean() + flat.std() / np.sqrt(len(y))
-        if is_tie and steady_tilted.mean() < CLEARLY_STEADIER * tilted.mean():
-            return steady
-    return chosen
+    if not tilted or recipe.tilted or not any(c.copies for c in recipe.candidates):
+        return chosen
+    # Where the table cannot tell models apart, take the one that survives a tilted leaf.
+    tie = flat.mean() + TIE * flat.std() / np.sqrt(len(y))
+    tied = [m for m in map(best, (0, 0.03, 0.1, 0.3, 1)) if errors(m)[0].mean() <= tie]
+    steadiest = min(tied, key=lambda members: errors(members)[1].mean())
+    is_clear = errors(steadiest)[1].mean() < CLEARLY_STEADIER * tilted[0].mean()
+    return steadiest if is_clear else chosen

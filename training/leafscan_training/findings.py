@@ -13,7 +13,7 @@ from leafscan_training.selection.selector import Selector
 from leafscan_training.validation import Round, beats_baseline, interval_for, score
 from leafscan_training.views import View
 
-FRAGILE = 1.5  # times the RMSE, on tilted leaves
+FRAGILE = 1.6  # times the RMSE, on tilted leaves
 
 
 class Findings:
@@ -38,6 +38,12 @@ class Findings:
             self._y, predicted[0], baseline[0]
         )
 
+    @property
+    def holds_tilted(self) -> bool:
+        if all(self.recipe.candidates[index].copies for index in self.final.chosen or [0]):
+            return True
+        return self.scores.get("rmse_tilted", np.inf) <= FRAGILE * self.scores.get("rmse", 0)
+
     def member(self, index: int) -> Member:
         member = self.final.fits[index].member
         assert member is not None
@@ -50,7 +56,7 @@ class Findings:
             notes.append(f"No candidate beats {guess}, so the model always answers that.")
         elif not self.beats_baseline:
             notes.append(f"This model does not beat {guess} on held-out rows. Do not rely on it.")
-        elif scores.get("rmse_tilted", 0) > FRAGILE * scores.get("rmse", 0):
+        elif "rmse_tilted" in scores and not self.holds_tilted:
             notes.append(
                 f"On simulated tilted and glossy leaves the RMSE rises from {scores['rmse']:.3g} "
                 f"to {scores['rmse_tilted']:.3g}. If new leaves will not lie as these did, train "

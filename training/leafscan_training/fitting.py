@@ -27,7 +27,8 @@ from leafscan_training.splits import Fold, grouped_folds
 from leafscan_training.tuning import InnerFold, tune
 from leafscan_training.views import View
 
-SEARCH_ROWS = 2000  # a larger table is tuned on a sample, and then fitted on all its rows
+SEARCH_ROWS = 2500  # a larger table is tuned on a sample, and then fitted on all its rows
+TRIAL_ROWS = 1000  # the most, copies included, that an inner fold is fitted on
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Fitted:
     """Predictions are (versions, rows), or probabilities (versions, rows, classes)."""
 
     inner: np.ndarray  # for Task.inner_rows, each from the inner fold that had not seen it
-    tested: np.ndarray | None
+    tested: np.ndarray
     member: Member | None  # kept only where there are no test rows
     settings: Settings
     search: SearchTrace | None
@@ -120,7 +121,9 @@ def fit_candidates(task: Task, view: View, candidates: Sequence[Candidate]) -> l
     prepared = []
     for train, test in task.inner:
         x, rows = view.to_fit(train)
-        x, rows = x[:SEARCH_ROWS], rows[:SEARCH_ROWS]
+        if len(x) > TRIAL_ROWS:
+            kept = np.random.default_rng(task.seed).permutation(len(x))[:TRIAL_ROWS]
+            x, rows = x[kept], rows[kept]
         steps = _fit_steps(candidates[0], x, rows, task)
         prepared.append(
             (transformed(steps, x), task.scaled(rows), transformed(steps, view.to_test(test)))
@@ -162,7 +165,7 @@ def _fit(
         InnerFold(
             judged * len(test),
             partial(_predict, task, kinds.trial(candidate.model, *fold, task.seed), fold[1]),
-            partial(_squared_error, task, np.tile(task.y[test], judged)),
+            partial(_squared_errors, task, np.tile(task.y[test], judged)),
         )
         for fold, (_, test) in zip(prepared, task.inner, strict=True)
     ]
@@ -174,14 +177,14 @@ def _fit(
     if task.classes:
         sharpness = fit_sharpness(inner[0], task.y[task.inner_rows])
         member = Member(steps, estimator, 0, sharpness, task.classes)
-        inner = _by_version(probabilities(np.vstack(inner), sharpness), versions)
+        inner = _by_version(probabilities(np.concatenate(inner), sharpness), versions)
     else:
         member = Member(steps, estimator, *task.target_scale)
     if hasattr(estimator, "start_curve_"):
         best, mean = estimator.start_curve_ * task.target_scale[1]
         search = SearchTrace(estimator.start, (), np.zeros((0, 0)), np.zeros(0), best, mean)
     if not len(task.test):
-        return Fitted(inner, None, member, settings, search, 0)
+        return Fitted(inner, inner[:, :0], member, settings, search, 0)
     tested = _by_version(member.predict(view.to_test(task.test)), versions)
     return Fitted(inner, tested, None, settings, None, 0)
 
@@ -192,11 +195,11 @@ def _predict(task: Task, trial: kinds.Trial, trained: np.ndarray, settings: Sett
     return task.target_scale[0] + task.target_scale[1] * trial(settings)
 
 
-def _squared_error(task: Task, measured: np.ndarray, output: np.ndarray) -> float:
+def _squared_errors(task: Task, measured: np.ndarray, output: np.ndarray) -> np.ndarray:
     output = output[: len(measured)]
     if task.classes:
         output = probabilities(output, fit_sharpness(output, measured))
-    return squared_errors(measured, output).sum()
+    return squared_errors(measured, output)
 
 
 def _by_version(output: np.ndarray, versions: int) -> np.ndarray:

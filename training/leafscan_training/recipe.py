@@ -153,7 +153,7 @@ def _shipped() -> dict[str, Path]:
 
 def _spelt_out(candidate: dict[str, Any]) -> dict[str, Any]:
     """`search = "pso"` is short for `search = {method = "pso"}`, and a name is optional."""
-    steps = {
+    steps: dict[str, Any] = {
         key: {"method": candidate[key]} if isinstance(candidate[key], str) else candidate[key]
         for key in ("select", "search")
         if key in candidate

@@ -51,9 +51,16 @@ def stratified_split(groups: np.ndarray, strata: np.ndarray, test_share: float, 
     groups, rng = codes(groups), np.random.default_rng(seed)
     stratum = codes(strata)[np.unique(groups, return_index=True)[1]]
     order = np.lexsort((rng.random(len(stratum)), stratum))
-    count = _test_count(len(order), test_share)
-    tested = order[((np.arange(count) + rng.random()) * len(order) / count).astype(int)]
-    return _around(np.isin(groups, tested))
+    sizes, owed, tested = np.bincount(groups), rng.uniform(-0.5, 0.5), []
+    # A group too large for the test share can only be trained on, and the others make up for it.
+    fitting = order[sizes[order] <= max(1.5 * test_share * len(groups), sizes.min())]
+    share = min(test_share * len(groups) / sizes[fitting].sum(), max(test_share, 0.7))
+    for group in fitting:
+        owed += share * sizes[group]
+        if owed >= sizes[group] / 2 and len(tested) < len(order) - 1:
+            tested.append(group)
+            owed -= sizes[group]
+    return _around(np.isin(groups, tested or fitting[:1]))
 
 
 def kennard_stone(

@@ -15,7 +15,7 @@ from leafscan_training.dataset import Dataset
 from leafscan_training.dataset_range import fit_training_range
 from leafscan_training.export import export, library_versions
 from leafscan_training.findings import Findings
-from leafscan_training.fitting import Task, fit_candidates, make_task
+from leafscan_training.fitting import Fitted, Task, fit_candidates, make_task
 from leafscan_training.outcome import Outcome
 from leafscan_training.recipe import Recipe, default_recipe
 from leafscan_training.splits import codes
@@ -28,6 +28,7 @@ from leafscan_training.validation import (
 )
 from leafscan_training.views import View, check_fits, disturbed_copies, view_of
 
+TILTS = 7  # disturbed copies of each test row, where a recipe is judged on them
 Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]  # items, their number, their unit
 
 
@@ -91,14 +92,16 @@ def _cropped(dataset: Dataset, recipe: Recipe) -> Dataset:
 def _usable(dataset: Dataset, recipe: Recipe, seed: int) -> tuple[Recipe, list[View], list[str]]:
     """The recipe less what this table cannot serve, a view for each candidate, and the reasons."""
     kind = dataset.source.kind
-    tilted = not dataset.is_class and (kind == "bands" or (kind == "spectrum" and recipe.tilted))
+    tilts = TILTS if recipe.tilted else int(kind == "bands")
+    if dataset.is_class or kind == "features":
+        tilts = 0
     views: dict[bytes, View] = {}
     kept, skipped = [], {}
     for candidate in recipe.candidates:
         try:
             check_fits(dataset, candidate)
             if candidate.preparation not in views:
-                views[candidate.preparation] = view_of(dataset, candidate, seed, tilted)
+                views[candidate.preparation] = view_of(dataset, candidate, seed, tilts)
             kept.append(candidate)
         except InputError as error:
             skipped[candidate.name] = error.cause
@@ -125,7 +128,7 @@ def _run(
         delayed(fit_candidates)(tasks[n], views[batch[0]], [recipe.candidates[i] for i in batch])
         for n, batch in work
     )
-    fits = {}
+    fits: dict[tuple[int, int], Fitted] = {}
     for fitted, (number, batch) in zip(
         progress(results, len(work), "fit") if progress else results, work, strict=True
     ):
@@ -139,10 +142,8 @@ def _run(
 def _model_info(found: Findings, validation: str, seed: int) -> ModelInfo:
     dataset, recipe, final = found.dataset, found.recipe, found.final
     blocks = [found.views[index].inputs for index in final.chosen or [0]]
-    versions = [dataset.x]
-    if final.chosen:  # a tilted leaf is in range only if every member has met some
-        least = min((recipe.candidates[index] for index in final.chosen), key=lambda c: c.copies)
-        versions += disturbed_copies(dataset, least, seed)
+    # A tilted leaf is within the training range only for a model that holds on one.
+    versions = [dataset.x, *disturbed_copies(dataset, TILTS * found.holds_tilted, [seed, 1])]
     groups, y = (np.tile(cells, len(versions)) for cells in (dataset.groups, dataset.y))
     is_number = not dataset.is_class
     return ModelInfo(

@@ -10,25 +10,25 @@ from leafscan_training.parameters import Settings, Space
 from leafscan_training.recipe import Search
 from leafscan_training.searches import SEARCHES, Budget, Evaluator
 
-# Settings are dropped once their squared error so far exceeds the best one's on the same folds by
-# this share, times the share of rows still to come.
-RACE_MARGIN = 0.6
-_ROWS_BEFORE_RACING = 20
+# Settings are dropped once they trail the best, on the rows so far, by this many standard errors.
+RACE_MARGIN = 2.0
+_ROWS_BEFORE_RACING = 30
+ENOUGH_ROWS = 500  # once this many rows are scored, a search leaves the further folds out
 
 
 class InnerFold(NamedTuple):
     size: int
     predict: Callable[[Settings], np.ndarray]
-    squared_error: Callable[[np.ndarray], float]  # summed over the fold's test rows
+    squared_errors: Callable[[np.ndarray], np.ndarray]  # of each test row, from that output
 
 
 class CrossValidation:
     """Fits no settings twice, and gives up on those that are clearly behind the best."""
 
     def __init__(self, folds: Sequence[InnerFold], space: Space) -> None:
-        self._folds, self._space = folds, space
-        self._seen = np.cumsum([fold.size for fold in folds])
-        self._best_running = np.full(len(folds), np.inf)
+        enough = np.searchsorted(np.cumsum([fold.size for fold in folds]), ENOUGH_ROWS) + 1
+        self._folds, self._space = folds[: max(2, int(enough))], space
+        self._best_squares = np.zeros(0)
         self.errors: dict[tuple, float] = {}
         self.best_settings: Settings = {}
         self.best_outputs: list[np.ndarray] = []
@@ -37,22 +37,21 @@ class CrossValidation:
         settings = self._space.at(point)
         key = tuple(settings[name] for name in self._space.ranges)
         if key not in self.errors:
-            self.errors[key] = float(np.sqrt(self._total(settings) / self._seen[-1]))
+            self.errors[key] = float(np.sqrt(self._mean_square(settings)))
         return self.errors[key]
 
-    def _total(self, settings: Settings) -> float:
-        outputs, running, total = [], [], 0.0
-        for fold, seen, best in zip(self._folds, self._seen, self._best_running, strict=True):
+    def _mean_square(self, settings: Settings) -> float:
+        outputs, squares, best = [], np.zeros(0), self._best_squares
+        for fold in self._folds:
             outputs.append(fold.predict(settings))
-            total += fold.squared_error(outputs[-1])
-            running.append(total)
-            margin = 1 + RACE_MARGIN * (1 - seen / self._seen[-1])
-            if seen >= _ROWS_BEFORE_RACING and total > margin * best > 0:
-                return self._best_running[-1] * total / best
-        if total < self._best_running[-1]:
-            self._best_running = np.array(running)
-            self.best_settings, self.best_outputs = settings, outputs
-        return total
+            squares = np.append(squares, fold.squared_errors(outputs[-1]))
+            if _ROWS_BEFORE_RACING <= len(squares) < len(best):
+                behind = squares - best[: len(squares)]
+                if behind.mean() > RACE_MARGIN * behind.std() / np.sqrt(len(behind)):
+                    return best.mean() + behind.mean()
+        if not len(best) or squares.mean() < best.mean():
+            self._best_squares, self.best_settings, self.best_outputs = squares, settings, outputs
+        return squares.mean()
 
 
 def tune(
@@ -60,18 +59,19 @@ def tune(
 ) -> tuple[Settings, list[np.ndarray], SearchTrace | None]:
     """The best settings, their outputs on each fold, and how the search went."""
     error = CrossValidation(folds, space)
-    evaluate = Evaluator(error, len(space.ranges))
+    evaluate, trace = Evaluator(error, len(space.ranges)), None
     if search.method == "none" or not space.ranges:
         error(evaluate.best_point)
-        return error.best_settings, error.best_outputs, None
-    budget = Budget(search.population, search.rounds)
-    SEARCHES[search.method](evaluate, budget, np.random.default_rng(seed))
-    trace = SearchTrace(
-        search.method,
-        tuple(space.ranges),
-        np.array(list(error.errors)),
-        np.array(list(error.errors.values())),
-        np.array(evaluate.best_by_round),
-        np.array(evaluate.mean_by_round),
-    )
-    return error.best_settings, error.best_outputs, trace
+    else:
+        budget = Budget(search.population, search.rounds)
+        SEARCHES[search.method](evaluate, budget, np.random.default_rng(seed))
+        trace = SearchTrace(
+            search.method,
+            tuple(space.ranges),
+            np.array(list(error.errors)),
+            np.array(list(error.errors.values())),
+            np.array(evaluate.best_by_round),
+            np.array(evaluate.mean_by_round),
+        )
+    settings, outputs = error.best_settings, error.best_outputs
+    return settings, outputs + [fold.predict(settings) for fold in folds[len(outputs) :]], trace

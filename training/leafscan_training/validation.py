@@ -74,7 +74,7 @@ def describe(dataset: Dataset, split: Split, folds: Sequence[Fold]) -> str:
     repeats = 1 if split.method == "kennard-stone" else split.repeats
     words = f"{len(folds) // repeats} folds"
     if split.method != "kfold":
-        words = f"a {split.method.title()} split of {len(folds[0][0])} to {len(folds[0][1])} rows"
+        words = f"a {split.method.replace('kennard-stone', 'Kennard-Stone')} split of {len(folds[0][0])} to {len(folds[0][1])} rows"
     if repeats > 1:
         words += f", {repeats} times"
     return words + (f", each {dataset.group_by} held out whole" if dataset.group_by else "")
@@ -86,7 +86,7 @@ def score(y: np.ndarray, predicted: np.ndarray, inputs: int = 0) -> Scores:
         return class_scores(y, predicted[0])
     scores = regression_scores(y, predicted[0], inputs)
     if len(predicted) > 1:
-        scores["rmse_tilted"] = regression_scores(y, predicted[1])["rmse"]
+        scores["rmse_tilted"] = float(np.sqrt(np.square(predicted[1:] - y).mean()))
     return scores
 
 
@@ -105,11 +105,11 @@ class Round:
     def tested(self, members: Sequence[int]) -> np.ndarray:
         """The mean of these candidates on the test rows; with none, the baseline."""
         task = self.task
-        baseline = [task.baseline(task.train, len(task.test))] * len(self.fits[0].inner)
+        baseline = np.stack([task.baseline(task.train, len(task.test))] * len(self.fits[0].inner))
         return np.mean([self.fits[member].tested for member in members] or [baseline], axis=0)
 
     def inner(self) -> np.ndarray:
-        baseline = [self.task.inner_baseline] * len(self.fits[0].inner)
+        baseline = np.stack([self.task.inner_baseline] * len(self.fits[0].inner))
         return np.mean([self.fits[member].inner for member in self.chosen] or [baseline], axis=0)
 
 
@@ -126,7 +126,7 @@ def interval_for(round_: Round, outer: Sequence[Round], recipe: Recipe) -> Inter
         predicted = np.hstack([other.tested(other.chosen) for other in outer])
         apart = ~np.isin(rows, task.test)
         rows, predicted = rows[apart], predicted[:, apart]
-    predicted = predicted[: 1 + recipe.tilted]
+    predicted = predicted if recipe.tilted else predicted[:1]
     rows = np.tile(rows, len(predicted))
     return fit_interval(task.y[rows], predicted.ravel(), task.groups[rows])
 

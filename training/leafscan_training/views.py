@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 import numpy as np
 
 from leafscan.errors import InputError
-from leafscan.measure.indices import INDICES
+from leafscan.measure.indices import compute_indices, five_bands
 from leafscan.predict.inputs import model_inputs, named_inputs
 from leafscan.predict.model_file import Inputs
 from leafscan_training.dataset import Dataset
@@ -28,16 +28,15 @@ class View:
 
     def to_fit(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The inputs, and the row that each came from."""
-        return np.vstack(self.fitting[:, rows]), np.tile(rows, len(self.fitting))
+        return np.concatenate(self.fitting[:, rows]), np.tile(rows, len(self.fitting))
 
     def to_test(self, rows: np.ndarray) -> np.ndarray:
-        return np.vstack(self.testing[:, rows])
+        return np.concatenate(self.testing[:, rows])
 
 
-def disturbed_copies(dataset: Dataset, candidate: Candidate, seed: int) -> list[np.ndarray]:
-    rng = np.random.default_rng([seed, 1])
-    count = min(candidate.copies, max(1, COPIED_ROWS // len(dataset)))
-    return [disturbed(dataset.x, rng) for _ in range(count)]
+def disturbed_copies(dataset: Dataset, count: int, seed: list[int]) -> list[np.ndarray]:
+    rng, most = np.random.default_rng(seed), max(1, COPIED_ROWS // len(dataset))
+    return [disturbed(dataset.x, rng) for _ in range(min(count, most))]
 
 
 def check_fits(dataset: Dataset, candidate: Candidate) -> None:
@@ -54,7 +53,7 @@ def check_fits(dataset: Dataset, candidate: Candidate) -> None:
         raise InputError("transforms and disturbed copies need reflectance")
 
 
-def view_of(dataset: Dataset, candidate: Candidate, seed: int, tilted: bool) -> View:
+def view_of(dataset: Dataset, candidate: Candidate, seed: int, tilts: int) -> View:
     inputs = Inputs(dataset.source, (), candidate.chain)
     if candidate.inputs:
         inputs = Inputs(dataset.source, _matching(dataset, inputs, candidate), candidate.chain)
@@ -69,24 +68,31 @@ def view_of(dataset: Dataset, candidate: Candidate, seed: int, tilted: bool) -> 
         values = model_inputs(inputs, reflectance)
         return np.where(np.isfinite(values), values, flat)
 
-    copies = [version(copy) for copy in disturbed_copies(dataset, candidate, seed)]
+    copies = [version(copy) for copy in disturbed_copies(dataset, candidate.copies, [seed, 1])]
     fitting = [flat, *copies] if candidate.originals or not copies else copies
-    testing = [flat]
-    if tilted:
-        testing.append(version(disturbed(dataset.x, np.random.default_rng([seed, 2]))))
+    testing = [flat, *map(version, disturbed_copies(dataset, tilts, [seed, 2]))]
     return View(inputs, names, np.stack(fitting), np.stack(testing))
 
 
 def _matching(dataset: Dataset, everything: Inputs, candidate: Candidate) -> tuple[str, ...]:
-    own = named_inputs(everything, dataset.x[:1])[0]
-    indices = tuple(INDICES) if dataset.source.kind == "bands" else ()
-    families = {"bands": own, "indices": indices}
+    """A pattern passes over the indices that these rows cannot give. A name never does."""
+    own, source = named_inputs(everything, dataset.x[:1])[0], dataset.source
+    indices = {}
+    if source.kind == "bands":
+        indices = compute_indices(five_bands(source.wavelengths, dataset.x.T))
+    known = {name.lower(): name for name in (*own, *indices)}
+    families = {"bands": own, "indices": tuple(indices)}
     names: list[str] = []
     for pattern in map(str.lower, candidate.inputs):
+        if pattern in known:
+            names.append(known[pattern])
+            continue
         found = families.get(pattern) or [
-            n for n in (*own, *indices) if n.lower() == pattern or fnmatchcase(n.lower(), pattern)
+            n for key, n in known.items() if fnmatchcase(key, pattern)
         ]
         if not found:
             raise InputError(f"the table gives no input named {pattern}")
-        names += found
+        names += [name for name in found if np.isfinite(indices.get(name, 0)).all()]
+    if not names:
+        raise InputError(f"the table lacks a band for {', '.join(candidate.inputs)}")
     return tuple(dict.fromkeys(names))
