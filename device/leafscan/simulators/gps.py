@@ -20,10 +20,12 @@ class SimulatedGps(SimulatedPort):
         self.tick_s = tick_s
         self.has_fix = True
         self.north_m = 0.0  # of 48.5° N, 9.25° E
+        self.speed_m_s = 0.0
         self.clock_error_s = 0.0
         super().__init__(path)
 
     def tick(self) -> None:
+        self.north_m += self.speed_m_s * self.tick_s
         now = datetime.fromtimestamp(time.time() + self.clock_error_s, UTC)
         clock = f"{now:%H%M%S.%f}"[:9]
         degrees, minutes = divmod((48.5 + self.north_m / _METRES_A_DEGREE) * 60, 60)

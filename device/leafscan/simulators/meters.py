@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 
 from leafscan.simulators.port import SimulatedPort
@@ -10,8 +11,10 @@ from leafscan.simulators.port import SimulatedPort
 class SimulatedLineMeter(SimulatedPort):
     """Sends a line such as `N=3 SPAD 41.7` when it is clamped, or asked with `?`."""
 
-    value = 41.7
-    _count = 0
+    def __init__(self, path: Path) -> None:
+        self.answer: Callable[[], float] = lambda: 41.7
+        self._count = 0
+        super().__init__(path)
 
     def clamp(self, value: float) -> None:
         self._count += 1
@@ -19,7 +22,7 @@ class SimulatedLineMeter(SimulatedPort):
 
     def receive(self, received: bytes) -> None:
         for _ in range(received.count(b"?")):
-            self.clamp(self.value)
+            self.clamp(self.answer())
 
 
 class SimulatedMultispeQ(SimulatedPort):

@@ -1,0 +1,205 @@
+"""From spooled frames to a logged scan, on a thread of its own, beside the next capture."""
+
+import queue
+import threading
+import time
+import traceback
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from leafscan.errors import LeafscanError, StorageError
+from leafscan.flags import Grade, flag, grade, split_flags
+from leafscan.hardware.controls import Signal
+from leafscan.pipeline import photo
+from leafscan.pipeline.jobs import Failure, Options
+from leafscan.pipeline.scanner import Result, Scanner
+from leafscan.records.entries import Trigger
+from leafscan.records.log import Log
+from leafscan.records.rows import scan_rows
+from leafscan.sensors.rededge.calibration import PanelCalibration
+from leafscan.sensors.rededge.tags import read_band
+from leafscan.service.config import Config
+from leafscan.service.frames import Frames
+from leafscan.service.model_set import ModelSet
+from leafscan.service.plot_choice import PlotChoice
+from leafscan.service.recording import record
+from leafscan.service.status import Status
+
+BACKLOG = 4  # captures; with more waiting, triggers are refused
+HUNG_S = 45
+FATAL_TRIES = 10  # frames that end the process this often are set aside
+_WITHOUT_PANEL = ("none", "light_sensor")
+
+
+class Processor:
+    def __init__(
+        self, config: Config, log: Log, frames: Frames, status: Status, plots: PlotChoice
+    ) -> None:
+        self._config, self._log, self._frames = config, log, frames
+        self._status, self._plots = status, plots
+        self.models = ModelSet(log, config.models)
+        self._refresh_models()
+        self._left_over = set(frames.spooled())
+        self._queue: queue.Queue[int] = queue.Queue()
+        for trigger in sorted(self._left_over):
+            self._queue.put(trigger)
+        # Scans made before the first panel, with their camera. They are redone once it is shown.
+        self._early: deque[tuple[int, str]] = deque(maxlen=1000)
+        self._redo: deque[int] = deque()
+        self._stopping = threading.Event()
+        self._stirred_s = time.monotonic()
+        self._thread = threading.Thread(target=self._run, name="processor", daemon=True)
+
+    @property
+    def backlog(self) -> int:
+        return self._queue.unfinished_tasks
+
+    @property
+    def is_healthy(self) -> bool:
+        return time.monotonic() - self._stirred_s < HUNG_S
+
+    def start(self) -> None:
+        self._stirred_s = time.monotonic()
+        self._thread.start()
+
+    def add(self, trigger: int) -> None:
+        self._queue.put(trigger)
+
+    def close(self) -> None:
+        """Finish what is queued. What time does not allow stays in the spool for the next start."""
+        self._stopping.set()
+        if self._thread.is_alive():
+            self._thread.join(HUNG_S)
+
+    def _run(self) -> None:
+        while self.backlog or self._redo or not self._stopping.is_set():
+            self._stirred_s = time.monotonic()
+            try:
+                trigger = self._queue.get(timeout=0 if self._redo else 0.5)
+            except queue.Empty:
+                self._attempt(self._use_idle_time)
+                continue
+            while not self._attempt(partial(self._process, trigger)):
+                self._stirred_s = time.monotonic()
+                if self._stopping.wait(1):
+                    return
+            self._queue.task_done()
+            self._status.changed()
+
+    def _attempt(self, work: Callable[[], None]) -> bool:
+        """False if the disk failed. The frames are safe, and wait for it."""
+        try:
+            self._refresh_models()
+            work()
+        except OSError as error:
+            self._status.set_problem("log", error)
+            return False
+        except Exception as error:  # even after a bug, the next capture may be fine
+            self._status.tell(f"A capture is set aside. {error}", Signal.FAILED)
+            traceback.print_exc()
+        return True
+
+    def _use_idle_time(self) -> None:
+        if self._redo and (files := self._frames.files(number := self._redo.popleft())):
+            result = self._scan(self._log.trigger(number), files)
+            self._log.add_scan(result.scan, result.overlay_jpeg())
+            message = "An earlier scan now has the panel too."
+            self._status.tell(message, journal=f"redone {result.scan.id}")
+
+    def _refresh_models(self) -> None:
+        if self.models.refresh():
+            self._status.tell("Models: " + ", ".join(model.name for model in self.models.models))
+        self._status.set_problem("model", self.models.problem)
+
+    def _process(self, number: int) -> None:
+        log, trigger = self._log, self._log.trigger(number)
+        if log.scans_of_trigger(trigger.id):  # the last run ended between logging and tidying
+            return self._frames.keep(trigger.id, trigger.details.get("calibrates", False))
+        if trigger.id in self._left_over:
+            if (tries := trigger.details.get("tries", 0)) >= FATAL_TRIES:
+                return None
+            log.update_trigger(trigger.id, details={"tries": tries + 1})
+            self._left_over.remove(trigger.id)
+        try:
+            result = self._scan(trigger, self._frames.files(trigger.id))
+            overlay = result.overlay_jpeg()
+        except StorageError:
+            raise
+        except (LeafscanError, OSError) as error:
+            if trigger.state != "undone":
+                log.update_trigger(trigger.id, "failed", details={"error": str(error)})
+            return self._status.tell(f"Capture {trigger.id} gave no scan. {error}", Signal.FAILED)
+        scan = result.scan
+        is_card = scan.calibration == "card_in_frame" and "card_refused" not in scan.flags
+        calibrates = bool(result.panel or is_card)
+        name = Path(scan.source).name
+        source = self._frames.kept_folder(trigger.id, calibrates) / name
+        scan = replace(scan, source=str(source))
+        known = log.scan(scan.id)
+        with log.transaction():
+            if calibrates:
+                log.update_trigger(trigger.id, details={"calibrates": True})
+                camera = "photo" if is_card else scan.camera
+                log.set_state(f"panel {camera}", (trigger.boot_id, result.panel or str(source)))
+                log.set_state("last panel", (trigger.boot_id, trigger.monotonic_s))
+            if plot := record(log, trigger, scan, overlay):
+                self._plots.choose(plot)
+        self._status.set_problem("log", None)
+        self._announce(scan.id, calibrates, result.messages, again=known is not None)
+        self._frames.keep(trigger.id, calibrates)
+        if result.panel:
+            self._redo += [number for number, camera in self._early if camera == scan.camera]
+            self._early = deque((e for e in self._early if e[1] != scan.camera), self._early.maxlen)
+        elif scan.sensor != "photo" and scan.calibration in _WITHOUT_PANEL:
+            self._early.append((trigger.id, scan.camera))
+
+    def _scan(self, trigger: Trigger, files: list[Path]) -> Result:
+        options = self._config.options(trigger.details["regions"])
+        if trigger.details["camera"] == "camera":
+            panel = self._panel(read_band(files[0]).serial, trigger, PanelCalibration)
+            return Scanner(self.models.models, options).scan_capture(files, panel)
+        card = self._panel("photo", trigger, str)
+        options = Options(options.regions, Path(card) if card and Path(card).exists() else None)
+        (job,) = photo.plan(files, options)
+        if isinstance(job, Failure):
+            raise job.error
+        return Scanner(self.models.models, options).scan_job(job)
+
+    def _panel(self, camera: str, trigger: Trigger, kind: Any) -> Any:
+        """A panel outlasts a restart of the daemon, but not of the Pi: that is another light."""
+        boot, panel = self._log.state(f"panel {camera}") or (None, None)
+        return msgspec.convert(panel, kind) if boot == trigger.boot_id else None
+
+    def _announce(
+        self, scan_id: str, calibrates: bool, messages: tuple[str, ...], again: bool
+    ) -> None:
+        if not (logged := self._log.scan(scan_id)):  # undone while it waited
+            return
+        rows = scan_rows(self._log, logged)
+        flags = dict.fromkeys(name for row in rows for name in split_flags(row["flags"]))
+        grades = [grade(split_flags(row["flags"])) for row in rows]
+        if calibrates and not logged.scan.regions:
+            signal, flags = Signal.DONE, {}
+        elif min(grades) == Grade.NO_VALUE:
+            signal = Signal.FAILED
+        else:
+            signal = Signal.DOUBTFUL if max(grades) >= Grade.DOUBTFUL else Signal.GOOD
+        words = ["Calibrated."] * calibrates + list(messages)
+        words += [flag(name).words for name in flags if flag(name).grade >= Grade.DOUBTFUL]
+        journal = [
+            f"redone {scan_id}" if again else f"scan={scan_id}",
+            f"regions={len(logged.scan.regions)}",
+        ]
+        journal += [
+            f"{name}={cell}"
+            for name, cell in rows[0].items()
+            if name.endswith("_pred") and cell is not None and len(rows) == 1
+        ]
+        journal += [f"flags={';'.join(flags)}"] * bool(flags)
+        self._status.tell(" ".join(words) or "Good scan.", signal, " ".join(journal + words))
