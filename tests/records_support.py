@@ -3,7 +3,11 @@
 import csv
 import io
 import json
+import re
 
+from leafscan.records import parcels
+from leafscan.records.log import Selection
+from leafscan.records.rows import leaf_rows
 from leafscan.results import Prediction, Region, Scan
 
 MODEL = "spad-0a1b2c3d"
@@ -40,3 +44,41 @@ def jsonl(text):
 
 def csv_rows(text):
     return list(csv.DictReader(io.StringIO(text)))
+
+
+def fill(log, count, start=0, **place):
+    """`count` scans with a picture each, and a reading on every third."""
+    with log.transaction():
+        for index in range(start, start + count):
+            id = f"{log.scanner[-4:]}-{index}"
+            log.add_scan(make_scan(id, (30 + index % 20, 45)), id.encode() * 300, **place)
+            if index % 3 == 0:
+                log.add_reading("spad", 33 + index % 20 + index % 2, scan=id, region=1)
+
+
+def everything(log):
+    """What a merge must reproduce."""
+    rows = {(row["scan"], row["region"]): row for row in leaf_rows(log)}
+    return rows, {scan: log.overlay(scan) for scan, _ in rows}
+
+
+def check_card(card, log):
+    """Every name is legal on FAT, and every file that looks whole is whole."""
+    paths = list(card.rglob("*"))
+    assert len({str(path).lower() for path in paths}) == len(paths)
+    for path in paths:
+        assert re.fullmatch(r"[\w.-]*\w", path.name, re.ASCII), path
+        if path.is_dir() or any(part.endswith(".part") for part in path.parts):
+            continue
+        content = path.read_bytes()
+        if path.suffix == ".gz":
+            parcels.unpack(parcels.Name.parse(path.name), content)
+        elif path.suffix == ".jpg":
+            assert content == log.overlay(path.stem.rpartition("-")[0])
+        elif path.parent.name == "results" and path.suffix == ".csv":
+            rows = csv_rows(content.decode("utf-8-sig"))
+            assert content.endswith(b"\n")
+            assert len(rows) == len(list(leaf_rows(log, Selection(days=(path.stem,)))))
+        elif path.parent.parent.name == "frames" and path.name != "SHA256SUMS":
+            assert content == (log.folder / "frames" / path.parent.name / path.name).read_bytes()
+            assert (path.parent / "SHA256SUMS").exists()

@@ -86,8 +86,9 @@ def _separator(text: str) -> str:
         if not head:
             return 0
         start = _header_index(head)
-        if len(head[start]) == 1:  # a single column, whose numbers may hold commas
-            return 1 + sum(map(looks_numeric, (cells[0] for cells in head[start:])))
+        if len(head[start]) == 1:  # a single column of numbers may hold decimal commas
+            name, *below = (cells[0] for cells in head[start:])
+            return len(head) if "," not in name and below and all(map(looks_numeric, below)) else 0
         return sum(len(cells) > 1 and _extent(cells) <= len(head[start]) for cells in head[start:])
 
     return max("\t;,|", key=fit)

@@ -94,6 +94,8 @@ def files_in(path: Path, suffixes: Sequence[str]) -> list[Path]:
 
 
 def read_file(path: Path, max_bytes: int) -> bytes:
+    if not os.path.lexists(path):
+        raise InputError(f"{path.name} has gone from the card", "Put it in again.")
     if not _is_plain_file(path):
         raise InputError(f"{path.name} is not a plain file", "Copy the file itself to the card.")
     if path.stat().st_size > max_bytes:
