@@ -1,1 +1,1 @@
-"""Measure leaves from multispectral captures, photos and spectra."""
+"""Measure leaves from multispectral captures, photos and spectra. See `leafscan.api`."""

@@ -30,16 +30,16 @@ FLAGS = {
     "implausible_reflectance": Flag(
         DOUBTFUL, "The leaf reads brighter than a leaf can. Show the panel in its light.", 1.0
     ),
+    "panel_old": Flag(NOTE, "The panel was shown hours from this scan. Show it again.", 2),
     "panel_refused": Flag(NOTE, "The panel in view could not be used. Light it evenly."),
     "panel_capture": Flag(NOTE, "This scan shows the panel."),
     "colour_uncalibrated": Flag(NOTE, "No colour card or grey reference was used."),
     "card_refused": Flag(DOUBTFUL, "The colour card is hidden, misread or saturated.", 6.0),
     # Image
-    "saturated": Flag(NO_VALUE, "A band is overexposed. Shorten the exposure.", 0.5),
-    "too_dim": Flag(NO_VALUE, "A band is too dark to measure. Add light in that band.", 160),
-    "misaligned": Flag(DOUBTFUL, "The bands do not line up. Hold still, 0.2 m or more away.", 0.2),
+    "saturated": Flag(NO_VALUE, "A band is overexposed. Shorten the exposure.", 0.25),
+    "too_dim": Flag(NO_VALUE, "A band is too dark to measure. Add light in that band.", 3000),
+    "misaligned": Flag(DOUBTFUL, "The bands do not line up. Hold still, 0.2 m or more away.", 0.12),
     "rig_estimated": Flag(NOTE, "The lens spacing was estimated from the capture."),
-    "one_plane": Flag(DOUBTFUL, "The bands were aligned for one distance only."),
     "bright_backing": Flag(DOUBTFUL, "The leaf lies on something bright. Lay it on black.", 0.35),
     "cut_by_frame": Flag(NOTE, "Part of the leaf is outside the frame, so its area is too low."),
     "few_pixels": Flag(DOUBTFUL, "Too little of the leaf is free of edges, gloss and shade.", 12),

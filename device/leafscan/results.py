@@ -21,6 +21,7 @@ class Prediction:
     status: str | None = None  # low, fine or high, where the model has a healthy range
     flags: tuple[str, ...] = ()
     is_class: bool = False
+    healthy: tuple[float, float] | None = None  # the range behind `status`
 
     def cells(self) -> Row:
         cells: Row = {"pred": self.value}

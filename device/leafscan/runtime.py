@@ -1,5 +1,7 @@
-"""The one place where ONNX models are opened."""
+"""The process's own machinery: ONNX sessions, and how it holds memory."""
 
+import ctypes
+import platform
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -24,3 +26,11 @@ def open_session(content: bytes, name: str) -> Any:
         raise ModelError(
             f"{name} is not a usable ONNX model", "Copy it again, or make it with `leafscan train`."
         ) from error
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each freed image to the system, only to fault it in again."""
+    if platform.system() == "Linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        trim_threshold, mmap_threshold = -1, -3
+        mallopt(trim_threshold, 128 << 20)
+        mallopt(mmap_threshold, 16 << 20)

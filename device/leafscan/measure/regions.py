@@ -8,13 +8,15 @@ WEDGE = 1.025  # or if an edge divides them and they leave wedges free in their 
 WORKING_PIXELS = 400_000  # larger masks are split at a lower resolution
 
 
-def label_leaves(mask: np.ndarray, min_area: float, edges: np.ndarray | None = None) -> np.ndarray:
+def label_leaves(
+    mask: np.ndarray, min_area: float, edges: np.ndarray | None = None, step: int = 1
+) -> np.ndarray:
     """Number the leaves of a boolean mask in reading order, splitting those that touch.
 
     `edges` marks pixels where colour or brightness steps. A midrib or a blotch makes such an
-    edge too, so it divides only where the outline agrees.
+    edge too, so it divides only where the outline agrees. Splitting looks at every `step`th pixel.
     """
-    step = int(np.ceil(np.sqrt(mask.size / WORKING_PIXELS)))
+    step = max(step, int(np.ceil(np.sqrt(mask.size / WORKING_PIXELS))))
     small = mask[::step, ::step]
     cuts = np.zeros_like(small) if edges is None else edges[::step, ::step]
     labels = _split(small, cuts, min_area / step**2)

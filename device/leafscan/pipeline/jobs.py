@@ -11,8 +11,9 @@ from typing import Protocol
 
 import numpy as np
 
-from leafscan.errors import LeafscanError
+from leafscan.errors import LeafscanError, UsageError
 from leafscan.results import Scan
+from leafscan.sensors.rededge.calibration import PanelCalibration
 from leafscan.sensors.scene import Scene
 
 
@@ -27,6 +28,20 @@ class Options:
     white: Path | None = None  # a cube's references
     dark: Path | None = None
     label_image: Path | None = None  # the user's own regions
+
+    def __post_init__(self) -> None:
+        given = self.panel_reflectance
+        values = (
+            [r for _, r in given] if isinstance(given, tuple) else [given] * (given is not None)
+        )
+        if not all(value and 0.01 <= value <= 1.05 for value in values):
+            raise UsageError("The panel's reflectance is no fraction", "Give 0.18 for 18 %.")
+        if self.regions not in ("leaves", "canopy", "held"):
+            raise UsageError(
+                f"There are no regions {self.regions!r}", "Use leaves, canopy or held."
+            )
+        if self.panel_region and given is None:
+            raise UsageError("--panel-region needs the card's --panel-reflectance")
 
 
 @dataclass(frozen=True)
@@ -46,6 +61,10 @@ class Measurement:
     full_size: tuple[int, int] | None = None  # the input's upright width and height
     scene: Scene | None = None  # at the size of `labels`; gives the trait map
     stack: Callable[[], Stack] | None = None
+    spectra: Callable[[], Scene] | None = None  # every band of a cube, coarser than `scene`
+    wavelengths: tuple[float, ...] = ()  # a camera's bands, which head even an empty row
+    panel: PanelCalibration | None = None  # from a good panel in this frame
+    failure: LeafscanError | None = None  # why nothing could be measured
     messages: tuple[str, ...] = ()  # causes and remedies that the flags cannot spell out
 
 

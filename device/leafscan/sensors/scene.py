@@ -12,8 +12,9 @@ class Scene:
     bands: np.ndarray  # (bands, rows, columns) float32 reflectance, by rising wavelength
     wavelengths: tuple[float, ...]  # nm
     valid: np.ndarray  # every band covers the pixel, and it is not panel or card
-    saturated: np.ndarray | None = None  # in any band
+    saturated: np.ndarray | None = None  # shaped like `bands`, or one mask for all
     distance_m: np.ndarray | None = None
     focal_px: float | None = None  # at this resolution
-    match: np.ndarray | None = None  # how well the bands' edges agree: 1 fully, 0 by chance
-    count_reflectance: tuple[float, ...] | None = None  # what one raw count is worth, by band
+    agreement: np.ndarray | None = None  # of the bands' edges; equals `contrast` where aligned
+    contrast: np.ndarray | None = None
+    white_counts: tuple[float, ...] | None = None  # what reflectance 1 would read raw, by band

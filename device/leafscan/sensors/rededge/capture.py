@@ -66,6 +66,18 @@ def find_captures(files: Iterable[Path]) -> list[list[Path]]:
     return [sorted(groups[name], key=_natural) for name in sorted(groups, key=_natural)]
 
 
+def files_of_capture(path: Path) -> list[Path]:
+    """All band files of the capture that `path` is one of, or of a folder's only capture."""
+    folder = path if path.is_dir() else path.parent
+    tiffs = (p for p in folder.glob("[!.]*") if p.suffix.lower() in (".tif", ".tiff"))
+    groups = find_captures(
+        p for p in tiffs if folder == path or capture_name(p) == capture_name(path)
+    )
+    if len(groups) != 1:
+        raise InputError(f"{path} is not one RedEdge capture", "Name one of its band files.")
+    return groups[0]
+
+
 def read_capture(files: Sequence[Path]) -> Capture:
     """Read the headers of one capture's files."""
     bands = [read_band(path) for path in files]

@@ -44,12 +44,12 @@ def common_camera(size: tuple[int, int], focal_px: float) -> np.ndarray:
 
 @lru_cache(maxsize=10)
 def lookup(lens: Lens, focal_px: float) -> np.ndarray:
-    """For each grid pixel of the common view and its margin, (x, y) in the lens's full frame."""
+    """x and y in the lens's full frame, for each grid pixel of the common view and its margin."""
     camera = common_camera(lens.size, focal_px)
     camera[:2] /= GRID
     camera[:2, 2] += MARGIN - (GRID - 1) / (2 * GRID)
     size = tuple(length // GRID + 2 * MARGIN for length in lens.size)
-    return cv2.initUndistortRectifyMap(*camera_model(lens), camera, size, cv2.CV_32FC2)[0]
+    return np.stack(cv2.initUndistortRectifyMap(*camera_model(lens), camera, size, cv2.CV_32FC1))
 
 
 def to_common(points: np.ndarray, lens: Lens, focal_px: float) -> np.ndarray:

@@ -1,0 +1,207 @@
+"""One RedEdge capture: calibrated, aligned, and measured leaf by leaf."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from leafscan.errors import CalibrationError
+from leafscan.measure.foliage import find_leaves
+from leafscan.measure.indices import five_bands
+from leafscan.measure.statistics import measure_regions
+from leafscan.pipeline.jobs import Measurement, Options, Stack
+from leafscan.results import Scan
+from leafscan.sensors.rededge.calibration import PanelCalibration, given_reflectance
+from leafscan.sensors.rededge.capture import GREEN_NM, Capture, files_of_capture, read_capture
+from leafscan.sensors.rededge.card import find_card, flat_field, measure_card
+from leafscan.sensors.rededge.codes import Code, parse_panel, read_codes
+from leafscan.sensors.rededge.light_sensor import sensed_irradiance
+from leafscan.sensors.rededge.panel import find_panel, measure_panel
+from leafscan.sensors.rededge.radiometry import STEP, Exposure, expose
+from leafscan.sensors.rededge.view import View, common_view
+
+SHOW_A_PANEL = (
+    "Keep a capture of the panel in its folder, or name one with --panel; "
+    "a plain grey card also needs --panel-reflectance."
+)
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A panel or card in a frame. It has a calibration, or else a reason for having none."""
+
+    calibration: PanelCalibration | None = None
+    refusal: CalibrationError | None = None
+    outline: np.ndarray | None = None  # in the common view, like `lid`
+    lid: np.ndarray | None = None
+
+
+@lru_cache(maxsize=1)
+def _flat(path: Path, changed_ns: int) -> tuple[Capture, tuple[np.ndarray, ...]]:
+    capture = read_capture(files_of_capture(path))
+    return capture, flat_field(expose(capture))
+
+
+def exposure_of(capture: Capture, options: Options) -> Exposure:
+    if options.flat is None:
+        return expose(capture)
+    sheet, flat = _flat(options.flat, options.flat.stat().st_mtime_ns)
+    if (sheet.serial, sheet.wavelengths) != (capture.serial, capture.wavelengths):
+        raise CalibrationError(
+            f"The flat field is from camera {sheet.serial}, not {capture.serial}",
+            "Capture the plain sheet with the same camera, in the same place.",
+        )
+    return expose(capture, flat)
+
+
+def sight_panel(
+    exposure: Exposure, codes: list[Code], options: Options, view: View | None, named: bool = False
+) -> Sighting:
+    """Look for a MicaSense panel, and then for a plain card if its reflectance was given.
+
+    `named` says that the user gave this capture as the panel's.
+    """
+    sighting, green = Sighting(), exposure.capture.index(GREEN_NM)
+    box = options.panel_region if named or options.panel is None else None
+    try:
+        if box is None and (panel := find_panel(exposure, codes)):
+            if view:
+                lid = panel.lid(green)
+                outline = view.locate(green, panel.square(green))
+                sighting = Sighting(
+                    None, None, outline, lid if lid is None else view.locate(green, lid)
+                )
+            calibration = measure_panel(exposure, panel, options.panel_reflectance)
+            return replace(sighting, calibration=calibration)
+        if reflectance := given_reflectance(options.panel_reflectance, exposure.capture):
+            view = view or common_view(exposure)
+            if box := box or find_card(view, may_fill_frame=named):
+                corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * box[2:] + box[:2]
+                sighting = Sighting(outline=corners / STEP)
+                return replace(sighting, calibration=measure_card(view, box, reflectance))
+    except CalibrationError as error:
+        return replace(sighting, refusal=error)
+    return sighting
+
+
+def green_codes(capture: Capture, raws: Sequence[np.ndarray] | None = None) -> list[Code]:
+    index = capture.index(GREEN_NM)
+    band = capture.bands[index]
+    return read_codes(raws[index] if raws else band.pixels(), band.black_level)
+
+
+@dataclass(frozen=True)
+class CaptureJob:
+    capture: Capture
+    panel: PanelCalibration | None = None  # for use if none is in the frame
+    why_no_panel: str = ""
+
+    @property
+    def source(self) -> Path:
+        return self.capture.first.path
+
+    def measure(self, options: Options) -> Measurement:
+        capture, first = self.capture, self.capture.first
+        exposure = exposure_of(capture, options)
+        view, codes = common_view(exposure), green_codes(capture, exposure.raw)
+        sighting = sight_panel(exposure, codes, options, view)
+        if options.panel and sighting.calibration and not sighting.calibration.serial:
+            # With --panel, something plain in this frame is its card only if it is about as bright.
+            sighting = sighting if self._resembles_panel(sighting.calibration) else Sighting()
+        kind, irradiance, flags = self._light(sighting)
+        messages = [str(sighting.refusal)] if sighting.refusal else []
+        if kind in ("light_sensor", "none") and self.why_no_panel and not messages:
+            messages.append(self.why_no_panel)
+
+        scan = Scan(
+            id=capture.id,
+            source=str(self.source),
+            sensor="rededge",
+            calibration=kind,
+            time=first.time and first.time.isoformat(timespec="milliseconds"),
+            camera=capture.serial,
+            scale="canopy" if options.regions == "canopy" else "leaf",
+            **dict(
+                zip(("latitude", "longitude", "altitude_m"), first.position or (), strict=False)
+            ),  # type: ignore[arg-type]
+            codes=tuple(code.text for code in codes if not parse_panel(code.text)),
+        )
+        scene, labels, failure = None, np.zeros(view.covered.shape, np.int32), None
+        if irradiance:
+            scene = view.scene(irradiance, _printed_sheet(view, sighting, irradiance))
+            labels, is_canopy = find_leaves(scene, options.regions)
+            regions = measure_regions(scene, labels, is_canopy)
+            scan = replace(scan, regions=regions, scale="canopy" if is_canopy else "leaf")
+            flags += ["no_leaves"] if not regions else ["canopy"] * is_canopy
+        else:
+            failure = CalibrationError(
+                "Nothing calibrates it: it has no usable panel and no light sensor reading",
+                SHOW_A_PANEL,
+            )
+        flags += view.alignment.flags
+        flags += ["clock_unset"] * (first.time is None) + ["simulated"] * first.simulated
+        quantity = "reflectance" if irradiance else "radiance"
+        return Measurement(
+            scan=replace(scan, flags=tuple(flags)),
+            labels=labels,
+            picture=partial(_picture, view, irradiance, sighting.outline),
+            full_size=first.lens.size,
+            scene=scene,
+            stack=lambda: Stack(view.full_size(irradiance), capture.wavelengths, quantity),
+            wavelengths=capture.wavelengths,
+            panel=sighting.calibration,
+            messages=tuple(messages),
+            failure=failure,
+        )
+
+    def _resembles_panel(self, card: PanelCalibration) -> bool:
+        if self.panel is None or self.panel.serial:
+            return False
+        return bool(0.7 < np.median(card.radiance) / np.median(self.panel.radiance) < 1.4)
+
+    def _light(self, sighting: Sighting) -> tuple[str, tuple[float, ...] | None, list[str]]:
+        """The kind of calibration, the irradiance by band, and its flags."""
+        if sighting.calibration:
+            return "panel_in_frame", sighting.calibration.irradiance, ["panel_capture"]
+        flags = ["panel_refused"] * bool(sighting.refusal)
+        if self.panel and (bands := self.panel.bands_for(self.capture)):
+            flags += ["light_changed"] * self.panel.light_changed(self.capture)
+            flags += ["panel_old"] * self.panel.is_old_for(self.capture)
+            return "panel", tuple(self.panel.irradiance[band] for band in bands), flags
+        if sensed := sensed_irradiance(self.capture):
+            return "light_sensor", sensed, [*flags, "light_sensor_only"]
+        return "none", None, [*flags, "no_calibration"]
+
+
+def _printed_sheet(
+    view: View, sighting: Sighting, irradiance: Sequence[float]
+) -> np.ndarray | None:
+    """The lid's place, if white paper really lies there."""
+    if sighting.lid is None:
+        return None
+    mask = cv2.fillConvexPoly(np.zeros(view.covered.shape, np.uint8), np.int32(sighting.lid), 1)
+    blue = view.radiance[0][(mask > 0) & view.covered] * np.pi / irradiance[0]
+    return sighting.lid if blue.size and np.mean(blue > 0.4) > 0.25 else None
+
+
+def _picture(
+    view: View, irradiance: Sequence[float] | None, outline: np.ndarray | None
+) -> np.ndarray:
+    """Red, green and blue, balanced by the light where it is known."""
+    wavelengths = view.exposure.capture.wavelengths
+    bands = five_bands(wavelengths, view.radiance)
+    light = five_bands(wavelengths, np.array(irradiance or [1.0] * len(wavelengths)))
+    channels = ((bands.r, light.r), (bands.g, light.g), (bands.b, light.b))
+    white = 1.5 * float(np.percentile(bands.g[::8, ::8], 95)) / light.g + 1e-12
+    if irradiance:
+        white = max(white, 0.2 / np.pi)
+    picture = cv2.merge(
+        [cv2.convertScaleAbs(cv2.sqrt(c), alpha=255 / (white * e) ** 0.5) for c, e in channels]
+    )
+    picture = cv2.bitwise_and(picture, picture, mask=view.covered.view(np.uint8))
+    if outline is not None:
+        cv2.polylines(picture, [np.int32(outline)], True, (40, 140, 255), 1, cv2.LINE_AA)
+    return picture

@@ -1,0 +1,87 @@
+"""The pipeline that the folder command, the daemon and the Python API all call."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+
+from leafscan.errors import LeafscanError
+from leafscan.measure.bands import band_name
+from leafscan.pipeline.jobs import Job, Measurement, Options
+from leafscan.pipeline.overlay import outlined
+from leafscan.pipeline.rededge import CaptureJob
+from leafscan.predict.model import Model
+from leafscan.results import Prediction, Row, Scan
+from leafscan.sensors.rededge.calibration import PanelCalibration
+from leafscan.sensors.rededge.capture import read_capture
+
+PREVIEW_PX = 640
+
+
+@dataclass(frozen=True)
+class Result:
+    scan: Scan  # with its predictions
+    measurement: Measurement
+    models: tuple[Model, ...]  # those that suit this input
+    unsuited: tuple[LeafscanError, ...]  # why each of the others does not
+
+    @property
+    def panel(self) -> PanelCalibration | None:
+        """The calibration from a good panel in this frame."""
+        return self.measurement.panel
+
+    @property
+    def messages(self) -> tuple[str, ...]:
+        return self.measurement.messages
+
+    def rows(self) -> list[Row]:
+        """As the scan's, with the usual columns left empty where there is no region."""
+        if self.scan.regions:
+            return self.scan.rows()
+        row = self.scan.rows()[0]
+        blank = dict.fromkeys(("scan", "time", "source", "region"))
+        for model in self.models:
+            is_class = bool(model.info.classes)
+            blank |= Prediction(model.info.target, model.name, is_class=is_class).cells()
+        return [blank | dict.fromkeys(map(band_name, self.measurement.wavelengths)) | row]
+
+    def overlay_jpeg(self) -> bytes | None:
+        if self.measurement.picture is None:
+            return None
+        picture = cv2.cvtColor(outlined(self.measurement, self.scan, PREVIEW_PX), cv2.COLOR_RGB2BGR)
+        return bytes(cv2.imencode(".jpg", picture, (cv2.IMWRITE_JPEG_QUALITY, 80))[1])
+
+
+@dataclass(frozen=True)
+class Scanner:
+    models: Sequence[Model]
+    options: Options = Options()
+
+    def scan_capture(self, files: Sequence[Path], panel: PanelCalibration | None = None) -> Result:
+        """One RedEdge capture. `panel` calibrates it unless a good panel is in the frame."""
+        return self.scan_job(CaptureJob(read_capture(files), panel))
+
+    def scan_job(self, job: Job) -> Result:
+        return self.finish(job.measure(self.options))
+
+    def finish(self, measurement: Measurement) -> Result:
+        scan = measurement.scan
+        rows = scan.rows() if scan.regions else []
+        columns = list(rows[0]) if rows else [band_name(nm) for nm in measurement.wavelengths]
+        suited, unsuited, answers = {}, [], []
+        for model in self.models:
+            try:
+                model.check(columns)
+            except LeafscanError as error:
+                unsuited += [error] * bool(columns)
+                continue
+            # Where several models give one target, the first that suits the input has the column.
+            if suited.setdefault(model.info.target, model) is model and rows:
+                answers.append(model.predict(rows))
+        regions = tuple(
+            replace(region, predictions=tuple(answer[index] for answer in answers))
+            for index, region in enumerate(scan.regions)
+        )
+        scan = replace(scan, regions=regions)
+        return Result(scan, measurement, tuple(suited.values()), tuple(unsuited))
