@@ -111,6 +111,15 @@ def test_references_of_any_name_can_be_given(tmp_path):
     np.testing.assert_allclose(spectra(result), LEAVES, atol=3e-4)
 
 
+def test_a_reference_alone_is_scanned_only_on_request(tmp_path):
+    write_raw(tmp_path)
+    white = tmp_path / "white_ref.hdr"
+    (failure,) = plan([white], Options())
+    assert "named as a white or dark reference" in str(failure.error)
+    (job,) = plan([white], Options(white=white))
+    np.testing.assert_allclose(spectra(job.measure(Options())), 1, atol=1e-3)
+
+
 def test_references_are_not_applied_to_reflectance(tmp_path):
     write_raw(tmp_path)
     write_cube(tmp_path / "tray.hdr", CUBE, NM)
@@ -157,7 +166,7 @@ def test_a_white_from_another_camera_is_refused(tmp_path):
 def test_clipped_pixels_are_left_out(tmp_path):
     counts = CUBE * LAMP
     counts[14:16, 10:12, 70:90] *= 9
-    counts[LABELS == 3, 70:90] *= 9
+    counts[LABELS == 3] *= 4
     write_raw(tmp_path, counts)
     result = measure(tmp_path)
     np.testing.assert_allclose(spectra(result)[:2], LEAVES[:2], atol=3e-4)
@@ -228,6 +237,14 @@ def test_leaves_are_found_in_other_ranges(tmp_path, wavelengths):
     write_cube(tmp_path / "tray.hdr", cube, wavelengths)
     result = measure(tmp_path)
     np.testing.assert_allclose(spectra(result), leaves, atol=1e-6)
+    assert result.scan.flags == ()
+
+
+def test_a_yellow_leaf_alone_is_a_leaf(tmp_path):
+    yellow = np.interp(NM, [500, 560, 1000], [0.08, 0.42, 0.46])
+    write_cube(tmp_path / "tray.hdr", np.where(LABELS[..., None] == 2, yellow, 0.02), NM)
+    result = measure(tmp_path)
+    np.testing.assert_allclose(spectra(result), [yellow], atol=1e-6)
     assert result.scan.flags == ()
 
 

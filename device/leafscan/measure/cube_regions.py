@@ -3,12 +3,13 @@
 import cv2
 import numpy as np
 
+from leafscan.measure.foliage import SMALLEST_LEAF, find_leaves
 from leafscan.measure.regions import label_leaves
 from leafscan.measure.spectrum_values import five_band_weights
 from leafscan.sensors.scene import Scene
 
 _RED_NM, _INFRARED_NM = 680, 750  # a leaf is known by the step between these
-_SMALLEST_SHARE, _SMALLEST_PIXELS = 2e-4, 12
+_SMALLEST_PIXELS = 12
 
 
 def overview_weights(wavelengths: np.ndarray) -> tuple[np.ndarray, bool, bool]:
@@ -27,24 +28,26 @@ def overview_weights(wavelengths: np.ndarray) -> tuple[np.ndarray, bool, bool]:
 
 def find_regions(scene: Scene, sees_foliage: bool, kind: str) -> tuple[np.ndarray, tuple[str, ...]]:
     """The labels and the scan's flags. Where there is no leaf, what is bright is still measured."""
-    smallest = max(_SMALLEST_PIXELS, _SMALLEST_SHARE * scene.valid.size)
-
-    def numbered(mask: np.ndarray) -> np.ndarray:
-        if kind == "canopy":
-            return mask.astype(np.int32) * (mask.sum() >= smallest)
-        return label_leaves(mask, smallest)
-
-    flags = ("canopy",) if kind == "canopy" else ()
-    if sees_foliage and (labels := numbered(_foliage(scene))).any():
-        return labels, flags
-    if not (labels := numbered(_bright(scene))).any():
-        labels = scene.valid.astype(np.int32)
-    return labels, ("no_leaves",) if sees_foliage or not labels.any() else flags
+    bright = _bright(scene)
+    if sees_foliage:
+        labels, is_canopy = find_leaves(scene, kind)
+        if labels.any() and not _only_yellow_patches(scene, labels > 0, bright):
+            return labels, ("canopy",) * is_canopy
+    smallest = max(_SMALLEST_PIXELS, SMALLEST_LEAF * bright.size)
+    labels = bright if kind == "canopy" else label_leaves(bright, smallest)
+    labels = (labels if labels.any() else scene.valid).astype(np.int32)
+    if sees_foliage or not labels.any():
+        return labels, ("no_leaves",)
+    return labels, ("canopy",) * (kind == "canopy")
 
 
-def _foliage(scene: Scene) -> np.ndarray:
-    _, green, red, _, infrared = scene.bands
-    return scene.valid & (infrared > 0.12) & (infrared > 2 * red) & (green > 0.75 * red)
+def _only_yellow_patches(scene: Scene, foliage: np.ndarray, bright: np.ndarray) -> bool:
+    """Whether the foliage has no chlorophyll and is a small part of some object, such as a seed."""
+    _, _, red, edge, _ = scene.bands
+    if (edge > 1.4 * red)[foliage].mean() > 0.1 or bright[foliage].mean() < 0.5:
+        return False
+    objects = cv2.connectedComponents(bright.view(np.uint8))[1]
+    return bool(2 * foliage.sum() < np.isin(objects, objects[foliage & bright]).sum())
 
 
 def _bright(scene: Scene) -> np.ndarray:

@@ -29,7 +29,9 @@ _ONLY_CUBES = (".hdr", ".bil", ".bip", ".bsq", ".raw", ".hyspex")  # a .dat may 
 
 
 def plan(files: list[Path], options: Options) -> Iterator[Job | Failure]:
-    given = (options.white, options.dark, options.label_image)
+    given = [options.white, options.dark]
+    if options.label_image and options.label_image.suffix.lower() in SUFFIXES:
+        given.append(options.label_image)
     helpers = {header.resolve() for path in given if path and (header := header_of(path))}
     folder = cache(Folder)
     named: dict[Path, Path] = {}
@@ -41,10 +43,12 @@ def plan(files: list[Path], options: Options) -> Iterator[Job | Failure]:
         for header in sorted(named)
         if header.resolve() not in helpers and header not in folder(header.parent).references
     ]
-    if not cubes:
-        for header in sorted(set(named) - {path for path in named if path.resolve() in helpers}):
-            cause = f"{header.name} is named as a white or dark reference"
-            yield Failure(header, InputError(cause, "Scan the cube that it belongs to."))
+    if not cubes and options.white:  # a reference is being checked, or a name misleads
+        cubes = sorted(named)
+    for header in () if cubes else sorted(named):
+        cause = f"{header.name} is named as a white or dark reference"
+        remedy = "Scan the cube that it belongs to. To scan it all the same, give --white."
+        yield Failure(header, InputError(cause, remedy))
     for header in cubes:
         try:
             cube, beside = open_cube(named[header]), folder(header.parent)
@@ -97,7 +101,7 @@ class CubeJob:
         spectra = np.full((len(means.spectra), order.size), np.nan)
         spectra[:, usable] = means.spectra
 
-        from_above = options.regions == "canopy" or "map info" in cube.header.fields
+        from_above = "canopy" in (options.regions, *flags) or "map info" in cube.header.fields
         scan = Scan(
             id=f"cube-{view.digest[:16]}",
             source=str(self.source),
