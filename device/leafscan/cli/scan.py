@@ -97,9 +97,7 @@ def run(args: argparse.Namespace) -> int:
     as_table = args.format == "table" or not (args.format or args.out)
     with Log(args.data) as log:
         write_rows(rows(log), args.format, args.out)
-    say(
-        f"{len(logged)} scanned, {len(failed)} failed; {sum(logged)} added to the log in {args.data}"
-    )
+    say(f"{len(logged)} scanned, {len(failed)} failed; {sum(logged)} new in the log in {args.data}")
     return 1 if failed else 0
 
 

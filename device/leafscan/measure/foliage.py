@@ -21,6 +21,8 @@ def foliage_mask(scene: Scene) -> np.ndarray:
     b, g, r, e, n = five_bands(scene.wavelengths, scene.bands)
     # Even a little chlorophyll makes a step from red to red edge that soil, clay and skin lack.
     green = (e > 1.55 * r) & (n > 1.8 * r) & (n > 1.8 * b) & (e > 0.22 * n) & (n > 0.8 * e)
+    # Red well above blue suits a leaf only as it pales. Otherwise it is algae or sparse moss on soil.
+    green &= r - b < np.maximum(0.075 * n, 1.5 * e - 0.85 * n)
     # Without it, carotenoids still darken the blue, and anthocyanins the green too.
     yellow = ((g > 1.5 * b) & (g > 0.98 * r)) | ((g > 2.3 * b) & (g > 0.72 * r))
     yellow &= (n > 0.95 * g) & (e > 0.95 * r) & (n < 1.3 * e) & (n > 0.85 * e)
@@ -31,6 +33,8 @@ def foliage_mask(scene: Scene) -> np.ndarray:
         clipped = five_bands(scene.wavelengths, scene.saturated)
         mask &= ~clipped.b & (yellow | ~clipped.r)
     mask &= scene.valid & (n > 0.04)
+    if scene.occluded is not None:
+        mask &= ~scene.occluded
     if (lit := n[::4, ::4][mask[::4, ::4]]).size:
         bright = float(np.percentile(lit, 90))
         mask &= (n > 0.15 * bright) & (e > 0.08 * bright)

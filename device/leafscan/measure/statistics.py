@@ -9,13 +9,13 @@ from leafscan.flags import threshold
 from leafscan.measure.bands import band_name
 from leafscan.measure.indices import compute_indices, five_bands
 from leafscan.measure.regions import boxes, pixel_boxes
+from leafscan.measure.size import region_size
 from leafscan.results import Region
 from leafscan.sensors.scene import Scene
 
 RIM_PX = 2  # mixed with the ground, and the least well aligned
 SAMPLE = 3000  # pixels; more would not move a mean
 DEEP_SHADE = 0.5  # of the region's sunlit near infrared
-FARTHEST_M = 10.0  # beyond it the parallax is no larger than the rig's drift
 _AROUND_PX = 8
 _SQUARE = np.ones((3, 3), np.uint8)
 Window = tuple[slice, slice]
@@ -31,7 +31,10 @@ def measure_regions(scene: Scene, labels: np.ndarray, is_canopy: bool) -> tuple[
         ]
         mask = (labels[window] == number).view(np.uint8)
         mean, spread, flags = _reflectance(scene, window, mask)
-        sizes = {**_size(scene, window, mask, is_canopy), "cover": np.count_nonzero(mask) / seen}
+        sizes = {
+            **region_size(scene, window, mask, is_canopy),
+            "cover": np.count_nonzero(mask) / seen,
+        }
         if _is_misaligned(scene, window, mask):
             flags.append("misaligned")
         if not is_canopy:
@@ -103,38 +106,6 @@ def _reflectance(
 def _quantile(values: np.ndarray, share: float) -> float:
     rank = int(share * values.size)
     return float(np.partition(values, rank)[rank])
-
-
-def _size(scene: Scene, window: Window, mask: np.ndarray, is_canopy: bool) -> dict[str, float]:
-    """Distance, and a leaf's area on the plane that fits its depth. A canopy's area is as seen."""
-    unknown = {"distance_m": math.nan, "area_cm2": math.nan}
-    if scene.distance_m is None or scene.focal_px is None or scene.agreement is None:
-        return unknown
-    rows, columns = scene.valid.shape
-    at = _sample(mask, window, columns)
-    nearness = 1 / scene.distance_m.take(at).astype(float)
-    if (middle := _quantile(nearness, 0.5)) < 1 / FARTHEST_M:
-        return unknown
-    slant = 1 / middle**2
-    if not is_canopy:
-        # On a plane, 1/Z is linear in the pixel's ray, and its coefficients are the plane's normal.
-        y, x = np.divmod(at, columns)
-        rays = np.stack(
-            [x - (columns - 1) / 2, y - (rows - 1) / 2, np.full(at.size, scene.focal_px)]
-        )
-        rays /= scene.focal_px
-        evidence = np.maximum(scene.agreement.take(at), 0) + 0.002
-        fitted = np.full(at.size, middle)
-        for tolerance in (0.1, 0.04, 0.02):
-            weighted = rays * (evidence / (1 + ((nearness - fitted) / (tolerance * middle)) ** 2))
-            level = np.diag([1e-6, 1e-6, 0]) * weighted[2].sum()
-            normal = np.linalg.solve(weighted @ rays.T + level, weighted @ nearness)
-            fitted = np.maximum(normal @ rays, 0.3 * middle)
-        middle = float(fitted.mean())
-        # A slope steeper than 70 degrees is noise in the depth more often than it is a leaf.
-        slant = min(float(np.mean(np.linalg.norm(normal) / fitted**3)), 3 / middle**2)
-    area_m2 = np.count_nonzero(mask) * slant / scene.focal_px**2
-    return {"distance_m": 1 / middle, "area_cm2": 1e4 * area_m2}
 
 
 def _is_misaligned(scene: Scene, window: Window, mask: np.ndarray) -> bool:

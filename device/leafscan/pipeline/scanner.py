@@ -1,7 +1,7 @@
 """The pipeline that the folder command, the daemon and the Python API all call."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import cv2
@@ -56,7 +56,7 @@ class Result:
 @dataclass(frozen=True)
 class Scanner:
     models: Sequence[Model]
-    options: Options = Options()
+    options: Options = field(default_factory=Options)
 
     def scan_capture(self, files: Sequence[Path], panel: PanelCalibration | None = None) -> Result:
         """One RedEdge capture. `panel` calibrates it unless a good panel is in the frame."""

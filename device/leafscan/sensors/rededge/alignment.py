@@ -12,7 +12,7 @@ from leafscan.sensors.rededge.drift import correct_drift
 from leafscan.sensors.rededge.edges import agreement, edge_field, log_image
 from leafscan.sensors.rededge.lenses import GRID, MARGIN
 from leafscan.sensors.rededge.radiometry import STEP, Exposure, radiance_per_count, shrink
-from leafscan.sensors.rededge.sweep import PLANE_STEP, refine, sweep
+from leafscan.sensors.rededge.sweep import PLANE_STEP, occlusion, refine, sweep
 from leafscan.sensors.rededge.warp import Warp
 
 NEAREST_M = 0.19
@@ -29,6 +29,8 @@ class Alignment:
     distance_m: np.ndarray | None  # None where the rig's scale is not known
     agreement: np.ndarray  # of the bands' edges; equal to `contrast` where they agree fully
     contrast: np.ndarray
+    occluded: np.ndarray
+    baselines_px_m: np.ndarray  # a band's shift in full pixels, for a thing 1 m away
     flags: tuple[str, ...]
 
 
@@ -73,10 +75,13 @@ def align(exposure: Exposure) -> Alignment:
 
     warp, parallax = solution.warp, solution.parallax
     aligned = warp.apply(fields.fine, parallax)
+    agreed = agreement(aligned)
     return Alignment(
         sources=[warp.sources(band, parallax, lookup) for band, lookup in enumerate(lookups)],
         distance_m=parallax_at_1_m / np.maximum(parallax, 0.01) if solution.is_metric else None,
-        agreement=agreement(aligned),
+        agreement=agreed,
+        occluded=occlusion(parallax, agreed),
+        baselines_px_m=warp.baselines * parallax_at_1_m * GRID,
         contrast=np.mean([field[..., 2] for field in aligned], axis=0),
         flags=flags,
     )
@@ -119,6 +124,7 @@ def _estimate_all(fields: _Fields, reference: int) -> _Solution:
     tiles, parallax = rig.depth_line(rig.match_tiles(fields.coarse, reference, 36, 2))
     still = Warp(np.zeros((count, 2)), np.zeros((count, 2, 3)), reference)
     seen = parallax[tiles.weights.any(axis=1)]
+    seen = seen[(abs(seen - seen[:, None]) < 2 * PLANE_STEP).sum(axis=1) > 1 + seen.size // 24]
     if not seen.size:
         return _Solution(still, np.zeros(fields.fine[0].shape[:2], np.float32), 0.0, False)
     reach = (seen.min() - 3 * PLANE_STEP, seen.max() + 4 * PLANE_STEP)

@@ -50,4 +50,6 @@ def peak(score: np.ndarray) -> np.ndarray:
     y, x = divmod(int(score.argmax()), columns)
     y, x = min(max(y, 1), rows - 2), min(max(x, 1), columns - 2)
     around = np.stack([score[y, x - 1 : x + 2], score[y - 1 : y + 2, x]], axis=1)
-    return vertex(around[0], around[1], around[2], 1e-9) + (x - columns // 2, y - rows // 2)
+    return vertex(around[0], around[1], around[2], 1e-9) + np.array(
+        [x - columns // 2, y - rows // 2]
+    )

@@ -118,7 +118,7 @@ def measure_panel(exposure: Exposure, panel: Panel, given: GivenReflectance) -> 
         patch = cut_out(image, panel.square(index))
         if np.isnan(patch).mean() > 0.5:
             raise CalibrationError(
-                f"The grey square of panel {label.serial} is outside {capture.bands[index].path.name}",
+                f"The panel's grey square is outside {capture.bands[index].path.name}",
                 "Hold the panel nearer the middle of the frame.",
             )
         patches.append(np.nan_to_num(patch, nan=float(np.nanmean(patch))))

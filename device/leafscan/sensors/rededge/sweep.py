@@ -1,6 +1,7 @@
 """Parallax for each pixel: the depth at which the bands' edges agree, coarse to fine."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -61,7 +62,7 @@ def _along_columns(scores: np.ndarray) -> np.ndarray:
     """For each plane and pixel, the best paths to it from the top and from the bottom."""
     own = scores.swapaxes(0, 1)
     both = np.concatenate([own, own[::-1]], axis=2)
-    for before, here in zip(both, both[1:], strict=False):
+    for before, here in pairwise(both):
         best = np.maximum(before - before.max(axis=0), -JUMP_COST)
         sloped = best - SLOPE_COST
         np.maximum(best[1:], sloped[:-1], out=best[1:])
@@ -73,7 +74,7 @@ def _along_columns(scores: np.ndarray) -> np.ndarray:
 
 def _widen_foreground(parallax: np.ndarray) -> np.ndarray:
     """Carry a near surface's depth a little past its outline, so that the outline is aligned."""
-    near = cv2.dilate(parallax, np.ones((3, 3), np.uint8))
+    near = cv2.dilate(parallax, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5)))
     return np.where(near - parallax > 2, near, parallax)
 
 
@@ -84,3 +85,14 @@ def refine(fields: Sequence[np.ndarray], warp: Warp, parallax: np.ndarray) -> np
         for side in (-1, 0, 1)
     )
     return cv2.medianBlur(parallax + FINE_STEP * vertex(before, at, after, 0.003), 3)
+
+
+def occlusion(parallax: np.ndarray, agreement: np.ndarray) -> np.ndarray:
+    """Where something nearer hides the pixel from one of the lenses."""
+    sure = np.where(cv2.blur(agreement, (3, 3)) > 0.08, parallax, np.float32(-99))
+    sure = cv2.erode(sure, np.ones((2, 2), np.uint8))
+    hidden = np.zeros(parallax.shape, bool)
+    for gap, widest in pairwise((2, 3, 5, 8, 12, 18, 28)):
+        reach = np.ones((2 * round(0.6 * widest) + 1, 2 * round(0.8 * widest) + 1), np.uint8)
+        hidden |= cv2.dilate(sure, reach) > parallax + gap
+    return hidden

@@ -37,6 +37,8 @@ class View:
             saturated=self.saturated,
             distance_m=None if distance is None else 1 / cv2.resize(1 / distance, size),
             focal_px=common_focal_px(capture) / STEP,
+            baselines_px_m=alignment.baselines_px_m / STEP,
+            occluded=cv2.resize(alignment.occluded.view(np.uint8), size) > 0,
             agreement=cv2.resize(alignment.agreement, size),
             contrast=cv2.resize(alignment.contrast, size),
             white_counts=tuple(
