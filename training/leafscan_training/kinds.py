@@ -33,6 +33,7 @@ FOR_CLASSES = ("svm", "lssvm", "forest", "lda")
 VOTE_FLOOR = 0.01  # added to a forest's share of votes before its logarithm
 _MOST_LEAVES = 1000  # of a tree, which bounds the size of the file
 _TRIAL_TREES = 40
+_TRIAL_TOLERANCE = 0.03  # of the margin, or of the target's spread: enough to rank settings
 _TRIAL_ITERATIONS = 200  # a row. Settings that need more are judged by how far they got.
 
 # From settings to the test rows' predictions, or to their (rows, classes seen) scores.
@@ -100,6 +101,7 @@ def _kernel_trial(
     among, to_test = squared_distances(x, x), squared_distances(test, x)
     columns = as_columns(y)
     libsvm = {"kernel": "precomputed", "max_iter": _TRIAL_ITERATIONS * len(y)}
+    libsvm["tol"] = _TRIAL_TOLERANCE * (1 if classes else y.std() or 1)
 
     def run(settings: Any) -> np.ndarray:
         kernel, across = rbf(among, settings["gamma"]), rbf(to_test, settings["gamma"])

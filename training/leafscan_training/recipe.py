@@ -35,6 +35,7 @@ class Selection(_Table, frozen=True):
     method: Literal["pearson", "pca", "entropy", "rfe", "cars", "lda"]
     keep: _Count | None = None
     shrinkage: Annotated[float, Meta(ge=1e-9, le=1)] | None = None
+    rest: Annotated[float, Meta(ge=0, le=2)] = 0
 
 
 class Split(_Table, frozen=True):

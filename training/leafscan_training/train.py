@@ -1,6 +1,7 @@
 """From a Dataset to a checked ONNX file and its honest scores."""
 
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from leafscan_training.validation import (
 from leafscan_training.views import View, check_fits, disturbed_copies, view_of
 
 TILTS = 7  # disturbed copies of each test row, where a recipe is judged on them
+WORTH_WORKERS_S = 8
 Progress = Callable[[Iterable[Any], int, str], Iterable[Any]]  # items, their number, their unit
 
 
@@ -124,10 +126,10 @@ def _run(
     for index, candidate in enumerate(recipe.candidates):
         sharing.setdefault(candidate.preparation, []).append(index)
     work = [(number, batch) for number in range(len(tasks)) for batch in sharing.values()]
-    results = Parallel(min(jobs, len(work)), return_as="generator", max_nbytes=None)(
-        delayed(fit_candidates)(tasks[n], views[batch[0]], [recipe.candidates[i] for i in batch])
-        for n, batch in work
-    )
+    calls = [
+        (tasks[n], views[batch[0]], [recipe.candidates[i] for i in batch]) for n, batch in work
+    ]
+    results = _fit_all(calls, jobs)
     fits: dict[tuple[int, int], Fitted] = {}
     for fitted, (number, batch) in zip(
         progress(results, len(work), "fit") if progress else results, work, strict=True
@@ -137,6 +139,18 @@ def _run(
         Round.of(task, [fits[number, index] for index in range(len(views))], recipe)
         for number, task in enumerate(tasks)
     ]
+
+
+def _fit_all(calls: list[tuple], jobs: int) -> Iterator[list[Fitted]]:
+    """Workers take seconds to start, so they are called in only once the job has proved long."""
+    started = time.process_time()
+    for done, call in enumerate(calls):
+        left, spent_s = len(calls) - done, time.process_time() - started
+        if jobs > 1 and spent_s > 0.5 and spent_s * left > WORTH_WORKERS_S * done > 0:
+            pool = Parallel(min(jobs, left), return_as="generator", max_nbytes=None)
+            yield from pool(delayed(fit_candidates)(*rest) for rest in calls[done:])
+            return
+        yield fit_candidates(*call)
 
 
 def _model_info(found: Findings, validation: str, seed: int) -> ModelInfo:

@@ -1,7 +1,7 @@
 """Linear discriminant analysis with a shrunken covariance, as a classifier and a projection."""
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_solve, cholesky, solve_triangular
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -18,21 +18,29 @@ class Scatter:
         within = x - member @ self.means
         self.covariance = within.T @ within / len(x)
 
-    def discriminants(self, shrinkage: float) -> tuple[np.ndarray, np.ndarray]:
-        """Weights (inputs, classes) and intercepts, for (1 − s)·Σ + s·(mean variance)·I."""
+    def factor(self, shrinkage: float) -> np.ndarray:
+        """The lower Cholesky factor of (1 − s)·Σ + s·(mean variance)·I."""
         shrunk = self.covariance * (1 - shrinkage)
         shrunk.flat[:: len(shrunk) + 1] += shrinkage * (self.covariance.diagonal().mean() or 1)
+        return cholesky(shrunk, lower=True, check_finite=False)
+
+    def discriminants(self, shrinkage: float) -> tuple[np.ndarray, np.ndarray]:
+        """Weights (inputs, classes) and intercepts."""
         centre = self.priors @ self.means
-        weights = cho_solve(cho_factor(shrunk, check_finite=False), (self.means - centre).T)
+        weights = cho_solve((self.factor(shrinkage), True), (self.means - centre).T)
         return weights, np.log(self.priors) - ((self.means + centre).T * weights).sum(axis=0) / 2
 
 
 class ShrinkageLDA(TransformerMixin, ScoringClassifier):
-    """`transform` gives the axes that part the classes best, each of unit spread within a class."""
+    """`transform` gives the axes that part the classes best, each of unit spread within a class.
 
-    def __init__(self, shrinkage: float = 0.01, axes: int | None = None) -> None:
+    With `rest`, every direction of the inputs follows them, at that spread within a class.
+    """
+
+    def __init__(self, shrinkage: float = 0.01, axes: int | None = None, rest: float = 0) -> None:
         self.shrinkage = shrinkage
         self.axes = axes
+        self.rest = rest
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> "ShrinkageLDA":
         scatter = Scatter(*self._with_codes(X, y))
@@ -42,6 +50,10 @@ class ShrinkageLDA(TransformerMixin, ScoringClassifier):
         count = min(max(1, np.sum(values > values[-1] * 1e-9)), self.axes or len(values))
         kept = np.argsort(-values)[:count]
         self.projection_ = self.weights_ @ vectors[:, kept] / np.sqrt(values[kept].clip(1e-12))
+        if self.rest:
+            weight = self.rest * np.eye(self.n_features_in_)
+            whitening = solve_triangular(scatter.factor(self.shrinkage), weight, lower=True).T
+            self.projection_ = np.hstack([self.projection_, whitening])
         return self
 
     def class_scores(self, X: np.ndarray) -> np.ndarray:

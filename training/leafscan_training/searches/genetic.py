@@ -5,7 +5,7 @@ import numpy as np
 from leafscan_training.searches.evaluator import Budget, Evaluator, spread_points
 
 CROSSOVER = 0.4
-PATIENCE = 12
+PATIENCE = 10
 
 
 def genetic(evaluate: Evaluator, budget: Budget, rng: np.random.Generator) -> None:

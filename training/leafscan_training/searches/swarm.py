@@ -6,7 +6,7 @@ from leafscan_training.searches.evaluator import Budget, Evaluator, spread_point
 
 ATTRACTION = 1.5
 TOP_SPEED = 0.25
-PATIENCE = 8
+PATIENCE = 6
 
 
 def swarm(evaluate: Evaluator, budget: Budget, rng: np.random.Generator) -> None:

@@ -26,5 +26,6 @@ def fit_selection(
     if method == "pca":
         return PCA(min(keep, *x.shape) if keep else 0.99, svd_solver="full").fit(x)
     if method == "lda":
-        return ShrinkageLDA(selection.shrinkage or best_shrinkage(x, y, groups), keep).fit(x, y)
+        shrinkage = selection.shrinkage or best_shrinkage(x, y, groups)
+        return ShrinkageLDA(shrinkage, keep, selection.rest).fit(x, y)
     return _SELECTORS[method](keep, seed).fit(x, y, groups)

@@ -5,7 +5,7 @@ import numpy as np
 from leafscan_training.estimators.lda import Scatter
 from leafscan_training.splits import grouped_folds
 
-_TRIED = np.geomspace(0.3, 1e-6, 9)
+_TRIED = np.geomspace(0.3, 1e-7, 11)
 
 
 def best_shrinkage(x: np.ndarray, y: np.ndarray, groups: np.ndarray) -> float:
