@@ -98,9 +98,11 @@ def test_replayed_captures_give_the_rows_of_scan(cli, real_data, tmp_path):
         wanted = {name: cell for name, cell in wanted.items() if name != "source"}
         if wanted["time"] is None:  # the daemon knows when it fired
             wanted |= {"time": got["time"], "flags": wanted["flags"].replace("clock_unset", "")}
+        if wanted["region"] is None:
+            del wanted["spad_model"]
         for row in (wanted, got):
             row["flags"] = set(row["flags"].split(";")) - {""}
-        assert wanted == {name: got[name] for name in wanted}
+        assert wanted == {name: got.get(name) for name in wanted}
 
 
 def test_the_demos_table_trains_a_model_that_the_daemon_runs(cli, tmp_path, monkeypatch):

@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     given = {name: getattr(arguments, name, None) for name in MeterSettings.__struct_fields__}
     try:
-        settings = MeterSettings(**{name: v for name, v in given.items() if v is not None})  # type: ignore
+        settings = MeterSettings(**{name: v for name, v in given.items() if v is not None})
     except ValueError as error:
         raise UsageError(str(error)) from error
     values = []

@@ -61,11 +61,15 @@ def run(arguments: argparse.Namespace) -> int:
             before = signal.signal(number, lambda number, _: stops.append(number))
             stack.callback(signal.signal, number, before)
 
+        import cv2
         from msgspec.structs import replace
 
+        from leafscan.runtime import keep_freed_memory
         from leafscan.service.config import Config, load_config
         from leafscan.service.daemon import Daemon
 
+        keep_freed_memory()
+        cv2.setNumThreads(1)
         simulated = arguments.simulate or arguments.replay
         config = Config() if simulated and not arguments.config else load_config(arguments.config)
         if arguments.interval:

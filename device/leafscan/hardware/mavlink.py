@@ -38,7 +38,7 @@ class Codec:
     def decode(self, received: bytes) -> list[Any]:
         buffer = self._buffer
         buffer += received
-        messages = []
+        messages: list[Any] = []
         while (start := buffer.find(_START)) >= 0:
             del buffer[:start]
             if len(buffer) < 6:

@@ -73,7 +73,7 @@ def multispeq_value(raw: bytes) -> float:
     if isinstance(sample, dict) and "set" in sample:
         sample = _first(sample["set"])
     value = _first(sample.get("spad")) if isinstance(sample, dict) else None
-    if type(value) not in (int, float):
+    if isinstance(value, bool) or not isinstance(value, int | float):
         raise ValueError("it holds no SPAD value; close the clamp on a leaf")
     return float(value)
 

@@ -67,21 +67,21 @@ def _fired(trigger: Trigger) -> Fired:
 
 
 def _scan(log: Log, wanted: dict[Path, int], files: list[Path]) -> list[str]:
-    """A capture's panel is looked for in its own set: another power-up is another light."""
+    """A capture's panel is looked for in the sets that have waited, and not in older ones."""
+    sets = {name.parents[1] for name in wanted}
+    files = [path for path in files if path.parents[1] in sets]
     config = log.state("configuration", Config) or Config()
     models = ModelSet(log, config.models)
     models.refresh()
-    batches: dict[tuple[Path, str], dict[Path, Trigger]] = defaultdict(dict)
+    batches: dict[str, dict[Path, Trigger]] = defaultdict(dict)
     for name, number in wanted.items():
         trigger = log.trigger(number)
-        batches[name.parents[1], trigger.details["regions"]][name] = trigger
+        batches[trigger.details["regions"]][name] = trigger
     errors = []
-    for (folder, regions), triggers in batches.items():
+    for regions, triggers in batches.items():
         options = config.options(regions)
         scanner = Scanner(models.models, options)
-        for job in panel_search.plan(
-            [path for path in files if path.parents[1] == folder], options
-        ):
+        for job in panel_search.plan(files, options):
             if (name := capture_name(job.source)) not in triggers:
                 continue
             try:

@@ -106,11 +106,12 @@ def _confirmed(run: list[tuple[int, float]], timeline: _Timeline) -> list[tuple[
         return pairs
     # Without GPS each power-up starts at 1970, so a time alone names no capture. One set has to
     # explain nearly the whole run, and better than any other.
-    by_set = defaultdict(list)
+    by_set: dict[str, list[tuple[int, Stored]]] = defaultdict(list)
     for pair in pairs:
         by_set[pair[1].power_up].append(pair)
-    best, second, *_ = [*sorted(by_set.values(), key=len, reverse=True), [], []]
-    return best if len(best) > len(second) and len(best) >= 0.75 * len(run) else []
+    best = max(by_set.values(), key=len, default=[])
+    is_alone = sum(len(other) == len(best) for other in by_set.values()) == 1
+    return best if is_alone and len(best) >= 0.75 * len(run) else []
 
 
 def _unique(candidates: Iterable[tuple[int, Stored]]) -> dict[int, Stored]:

@@ -64,6 +64,7 @@ class Controller:
                 raise StorageError(DISK_FULL)
             if self.is_busy:
                 raise DeviceError("No scan was made: the last is not finished")
+            self.follow_gps()
             triggers = self._log_triggers(cause, panel)
             self.pairing.open(triggers[0].id)
             self.history.append(triggers)
@@ -142,9 +143,14 @@ class Controller:
                 self.plots.step(plot)
             else:
                 self.plots.choose(plot.strip())
-            self.tell_plot()
+            self._tell_plot()
 
-    def tell_plot(self) -> None:
+    def follow_gps(self) -> None:
+        with self._lock:
+            if self.gps and self.plots.follow(self.gps.fix):
+                self._tell_plot()
+
+    def _tell_plot(self) -> None:
         plot = self.plots.current
         self.status.tell(f"Plot {plot}." if plot else "No plot is chosen.", Signal.TICK)
 

@@ -66,10 +66,11 @@ class Daemon:
                     self._drive(cart)
                 wait_s = 0.02 if control.is_busy else min(TICK_S, cart.wait_s())
                 self._capture(control.requests.get(timeout=wait_s))
+                self.status.set_problem("trigger log", None)
             except queue.Empty:
                 pass
             except (LeafscanError, OSError) as error:
-                self.status.set_problem("log", error)
+                self.status.set_problem("trigger log", error)
                 time.sleep(TICK_S)
 
     def _open(self, stack: ExitStack) -> None:
@@ -101,8 +102,10 @@ class Daemon:
             self._cameras.append(PhotoAcquisition(picamera, *shared))
         control.cameras = [camera.name for camera in self._cameras]
         control.processor.start()
-        control.gps = config.gps and hold(Gps(config.gps, lambda t: control.clock.set(t, "gps")))
-        control.meter = config.meter and hold(Meter(config.meter, control.hear))
+        if config.gps:
+            control.gps = hold(Gps(config.gps, lambda moment: control.clock.set(moment, "gps")))
+        if config.meter:
+            control.meter = hold(Meter(config.meter, control.hear))
         controls = hold(Controls(config.pins, buttons))
         status.sound = controls.signal
         status.set_problem("button", controls.problem)
@@ -153,8 +156,7 @@ class Daemon:
             status.set_problem("meter", control.meter.problem)
         if control.gps and time.monotonic() > self._gps_due_s:
             status.set_problem("GPS", control.gps.problem, Signal.DOUBTFUL)
-        if control.gps and control.plots.follow(control.gps.fix):
-            control.tell_plot()
+        control.follow_gps()
         if jump_s := control.clock.jump_s():
             source = control.clock.now()[1]
             status.tell(f"A clock jumped by {jump_s:+.0f} s. The time's source is: {source}.")

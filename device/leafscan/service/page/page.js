@@ -73,6 +73,11 @@ function readingRow(scan, reading) {
   return element("label", { className: "row" }, String(reading.value), select);
 }
 
+function flagItem(flag) {
+  const which = flag.leaves.length ? `Leaf ${flag.leaves.join(", ")}: ` : "";
+  return element("li", { className: flag.grade }, which + flag.words);
+}
+
 function showScan(scan) {
   showHeadline(scan);
   const source = scan ? `overlay?scan=${encodeURIComponent(scan.id)}&as=${scan.revision}` : "";
@@ -85,17 +90,17 @@ function showScan(scan) {
       const skipped = scan.skipped.includes(leaf.number) ? " skipped" : "";
       return chip(scan, leaf.number, number(leaf.values[0]?.pred), note, leaf.grade + skipped);
     }),
-    ...(leaves.length && state.plot ? [chip(scan, "plot", "Plot", "as a whole", "")] : []),
+    ...(leaves.length && state.plot ? [chip(scan, "plot", "The whole plot", "", "whole")] : []),
   ]);
   $("skip").hidden = typeof state.choice !== "number" || leaves.length < 2;
   const isSkipped = scan?.skipped.includes(state.choice);
   $("skip").textContent = `${isSkipped ? "Do not skip" : "Skip"} leaf ${state.choice} in the order`;
-  draw("flags", scan, () => [
-    ...(scan?.flags ?? []).map((flag) => {
-      const which = flag.leaves.length ? `Leaf ${flag.leaves.join(", ")}: ` : "";
-      return element("li", { className: flag.grade }, which + flag.words);
-    }),
-    ...(scan?.correction ? [element("li", {}, `Corrected: ${scan.correction}.`)] : []),
+  const flags = (notes) => (scan?.flags ?? []).filter((flag) => (flag.grade === "note") === notes);
+  const corrected = `Corrected: ${scan?.correction}. The picture has the values before that.`;
+  draw("warnings", scan, () => flags(false).map(flagItem));
+  draw("notes", scan, () => [
+    ...flags(true).map(flagItem),
+    ...(scan?.correction ? [element("li", {}, corrected)] : []),
   ]);
   const readings = scan?.readings ?? [];
   const waiting = readings.filter((reading) => !reading.leaf).length;
