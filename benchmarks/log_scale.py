@@ -44,18 +44,24 @@ def add(log, index):
         log.add_reading("spad", random.gauss(44, 2), plot=plot, trigger=trigger, time=when)
 
 
+# The kernel's count of a child's peak starts from its parent's size, so the child reads its own.
+REPORTING = """
+import sys, time
+from leafscan.cli import main
+assert main(sys.argv[1:]) == 0
+peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
+print(time.process_time(), peak.split()[1])
+"""
+
+
 def command(label, *words):
     began = time.monotonic()
-    child = subprocess.Popen(
-        [sys.executable, "-m", "leafscan", *map(str, words)], stderr=subprocess.DEVNULL
+    words = [sys.executable, "-c", REPORTING, *map(str, words)]
+    cpu_s, peak_kb = map(
+        float, subprocess.run(words, capture_output=True, check=True).stdout.split()
     )
-    _, status, used = os.wait4(child.pid, 0)
-    assert status == 0, label
-    print(
-        f"  {label:26}{used.ru_utime + used.ru_stime:7.2f} s CPU"
-        f"{time.monotonic() - began:8.2f} s wall{used.ru_maxrss / 1024:6.0f} MB",
-        flush=True,
-    )
+    wall_s = time.monotonic() - began
+    print(f"  {label:26}{cpu_s:7.2f} s CPU{wall_s:8.2f} s wall{peak_kb / 1024:6.0f} MB", flush=True)
 
 
 def repeated(label, action):

@@ -46,6 +46,11 @@ def test_the_interval_is_that_of_refitting_without_each_pair():
     assert fit_correction(pairs(xs, ys)).half_width == pytest.approx(expected, rel=2e-3)
 
 
+def test_the_status_follows_the_corrected_value():
+    fit = fit_correction(pairs([30, 40, 50], [35, 45, 55]))
+    assert fit.apply(Prediction("spad", "m", 38.0, status="low", healthy=(40, 50))).status == "fine"
+
+
 def test_students_t():
     for freedom in (1, 2, 3, 4, 10, 100):
         assert student_95(freedom) == pytest.approx(stats.t.ppf(0.95, freedom), rel=1e-3)

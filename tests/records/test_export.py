@@ -83,7 +83,7 @@ def test_a_scan_with_nothing_to_trust_says_why(cli, log):
         (None, "light_changed"),
         (None, "no_leaves"),
     ]
-    assert "2 scans have no plot" in cli("export", "--by", "plot")[2]
+    assert "having no plot: 2" in cli("export", "--by", "plot")[2]
 
 
 def test_days_are_local(cli, log, monkeypatch):
@@ -168,7 +168,7 @@ def test_the_report(cli, trial, tmp_path):
     assert not any(text in html for text in ("<b>", "<script", "http:", "https:"))
     assert "<td>=1+1</td><td>2</td><td>40.5</td><td>3.16</td>" in html  # plots 40 and 41
     assert "<td>The model alone</td><td>3</td><td>-5</td><td>5</td>" in html
-    assert "4 scans have values to distrust" in html
+    assert "no mean here includes: 4" in html
     assert "all are drawn without it" in html
     assert "Map of scans" in html
     assert cli("report", "--treatment", "dose", "--out", tmp_path / "r.html")[0] == 2

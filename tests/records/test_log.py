@@ -55,6 +55,12 @@ def test_a_redo_keeps_what_only_the_device_knew(log):
     assert log.count_scans() == 1
 
 
+def test_a_capture_read_again_without_its_panel_keeps_its_values(log):
+    log.add_scan(make_scan("a"))
+    assert not log.add_scan(make_scan("a", (), calibration="none", flags=("no_calibration",)))
+    assert log.scan("a").scan == make_scan("a")
+
+
 def test_readings_stay_with_their_leaves_when_numbers_change(log):
     log.add_scan(make_scan("a", regions=(leaf(1, 30, slot=2), leaf(2, 40, slot=3))))
     log.add_reading("spad", 31, scan="a", region=1, raw=b"\xff31\r")

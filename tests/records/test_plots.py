@@ -80,10 +80,11 @@ def test_a_missed_next_is_mended_with_its_readings(cli, log, written):
 
 def test_old_scans_keep_the_list_of_their_own_trial(cli, log, written):
     for id in ("old", "new"):
-        cli("plots", "load", written(f"plot,treatment,spad\n1,{id},5\n"))
+        cli("plots", "load", written(f"plot,treatment,spad,X550\n1,{id},5,6\n"))
         log.add_scan(make_scan(id, (30,)), plot="1", series=id)
     rows = jsonl(cli("export", "--format", "jsonl")[1])
     assert [(row["treatment"], row["list_spad"]) for row in rows] == [("old", "5"), ("new", "5")]
+    assert rows[0]["list_X550"] == "6"  # or training would take it for a band
     cli("plots", "load", written("plot,treatment\n1,mended\n"), "--series", "old")
     rows = jsonl(cli("export", "--format", "jsonl")[1])
     assert [row["treatment"] for row in rows] == ["mended", "new"]

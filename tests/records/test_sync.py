@@ -228,6 +228,14 @@ def test_the_last_model_and_list_can_be_restored(cli, log, card, written):
     assert (active_models(log)[0].name, log.plot_list().walk()) == ("first.onnx", ["first"])
 
 
+def test_the_laptop_learns_the_plot_list_from_the_same_sync(cli, log, card, written, merges_whole):
+    fill(log, 1, plot="7")
+    cli("prepare", card, "--plots", written("plot,treatment\n7,N90\n"))
+    cli("sync", card)
+    assert csv_rows(next(card.rglob("2026-06-15.csv")).read_text())[0]["treatment"] == "N90"
+    merges_whole(card)
+
+
 def test_two_models_for_one_job_are_both_refused(cli, log, card):
     for name in "ab":
         (card / "leafscan" / "models" / f"{name}.onnx").write_bytes(model_bytes(credit=name))
@@ -261,8 +269,8 @@ def test_old_scans_are_predicted_again_and_keep_their_readings(cli, log, written
     log.add_scan(make_scan("empty", ()))
     before, pictures = everything(log)
     model = written(model_bytes(), "new.onnx")
-    assert "2 scans have new predictions" in cli("repredict", "--model", model)[2]
-    assert "0 scans have new predictions" in cli("repredict", "--model", model)[2]
+    assert "new predictions: 2" in cli("repredict", "--model", model)[2]
+    assert "new predictions: 0" in cli("repredict", "--model", model)[2]
     after, kept = everything(log)
     rows = [row for row in after.values() if row["region"]]
     assert [row["spad_pred"] for row in rows] == [p.value for p in load_model(model).predict(rows)]

@@ -12,8 +12,30 @@ from leafscan.errors import UsageError
 from leafscan.results import Row
 
 FORMATS = (*ROW_FORMATS, "xlsx", "geojson", "fieldbook-database", "fieldbook-table", "sheet")
-_ON_SCREEN = ("scan", "day", "time", "region", "plot", "plant", "scans", "regions", "left_out")
-_ALSO_ON_SCREEN = ("ndvi", "ndre", "calibration", "flags")
+_ON_SCREEN = (
+    "scan",
+    "day",
+    "time",
+    "source",
+    "region",
+    "plot",
+    "plant",
+    "scans",
+    "regions",
+    "left_out",
+)
+_ALSO_ON_SCREEN = (
+    "r475",
+    "r560",
+    "r668",
+    "r717",
+    "r840",
+    "r842",
+    "ndvi",
+    "ndre",
+    "calibration",
+    "flags",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,7 +77,7 @@ def run(args: argparse.Namespace) -> int:
             say("No scan in the log matches.")
         needs = "plot" if (format or "").startswith("fieldbook") else level
         if needs in ("plant", "plot") and (lacking := total - log.count_scans(selection, needs)):
-            say(f"{lacking} scans have no {needs} and are left out: see `leafscan plots assign`.")
+            say(f"Scans left out for having no {needs}: {lacking}. See `leafscan plots assign`.")
         rows: Iterable[Row] = level_rows(log, level, selection, args.keep_doubtful)
         rows = with_progress(rows, None, " rows") if args.out else rows
         if format == "sheet":

@@ -81,4 +81,4 @@ def _assign(log: "Log", args: argparse.Namespace) -> None:
     if first.scanner != last.scanner:
         raise InputError("These scans come from two scanners", "Give a range of one scanner.")
     count = assign_range(log, first, last, args.shift or 0, args.serpentine, **changes)
-    say(f"Changed {count} scans.")
+    say(f"Scans changed: {count}.")

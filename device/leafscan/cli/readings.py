@@ -70,6 +70,8 @@ def run(args: argparse.Namespace) -> int:
                 done = f"Added as reading {', '.join(map(str, ids))}."
             elif args.action == "move":
                 owner = Owners(log).find(**names)
+                if "scan" in owner:
+                    del owner["time"]  # only a visit to a plant or plot is found by its time
                 for id in args.ids:
                     log.move_reading(id, **owner)
                 done = "Moved."

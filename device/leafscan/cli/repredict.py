@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> int:
     with Log(args.data, create=False) as log:
         total = log.count_scans(selection)
         tally = Counter(with_progress(repredict(log, models, selection), total, " scans"))
-    say(f"{tally['new']} scans have new predictions, and {tally['unchanged']} had these already.")
+    say(f"Scans with new predictions: {tally['new']}. Unchanged: {tally['unchanged']}.")
     if tally["unsuited"]:
-        say(f"{tally['unsuited']} scans lack leaves or the model's inputs, and stay as they were.")
+        say(f"Left as they were, for lack of leaves or of the model's inputs: {tally['unsuited']}.")
     return 1 if total and tally["unsuited"] == total else 0

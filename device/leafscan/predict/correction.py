@@ -45,12 +45,16 @@ class Correction:
         reach = self.half_width * math.hypot(
             1, math.sqrt(self.leverage) * (prediction.value - self.centre)
         )
+        status = None
+        if prediction.healthy:
+            lowest, highest = prediction.healthy
+            status = "low" if value < lowest else "high" if value > highest else "fine"
         return replace(
             prediction,
             value=_rounded(value),
             low=_rounded(value - reach),
             high=_rounded(value + reach),
-            status=None,
+            status=status,
             flags=tuple(flag for flag in prediction.flags if flag != "leaf_model_on_canopy"),
         )
 

@@ -23,7 +23,13 @@ def assign_range(
         for id, place in places:
             plots = log.plot_list(place.plot_list)
             plot = place.plot if shift else changes.get("plot")
-            if (plots and plot and plot not in plots.by_id) or (shift and not (plots and plot)):
+            if shift and not plot:  # such as a panel, shown between two plots
+                continue
+            if shift and not plots:
+                raise InputError(
+                    "There is no plot list to shift along", "Load one, or give --plot."
+                )
+            if plots and plot and plot not in plots.by_id:
                 raise InputError(
                     f"Plot {plot!r} is not in the plot list of scan {id}",
                     "`leafscan plots list` shows the plots.",

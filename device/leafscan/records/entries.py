@@ -98,6 +98,10 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
 def epoch_of(time: str | None) -> float | None:
     """Seconds since 1970. A time with no offset is local."""
     try:

@@ -17,7 +17,7 @@ class _PlotCells:
 
     def __init__(self, log: Log) -> None:
         self._log = log
-        self._current = log.state("plot_list")
+        self._current = log.plot_list_key()
         used = log.store.query(
             "SELECT series, plot, plot_list, max(n) FROM live_scans "
             "WHERE plot IS NOT NULL GROUP BY series, plot"

@@ -37,6 +37,9 @@ SCHEMA = [
         undone INTEGER, epoch REAL)""",
     "CREATE INDEX readings_by_scan ON readings (scan) WHERE scan IS NOT NULL",
     "CREATE INDEX readings_by_series ON readings (series, plot, plant)",
+    """CREATE INDEX readings_unpaired ON readings (id)
+        WHERE plot IS NULL AND plant IS NULL AND region IS NULL""",
+    "CREATE INDEX readings_by_target ON readings (target)",
     "CREATE INDEX readings_by_trigger ON readings (trigger_key)",
 ]
 _SAME_LEAF_OVERLAP = 0.6

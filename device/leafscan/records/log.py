@@ -204,8 +204,10 @@ class Log:
             if before and known and known.trigger_key:
                 scan = _as_captured(scan, before)
             if "plot" in given and where.plot_list is None:
-                given["plot_list"] = self.state("plot_list")
+                given["plot_list"] = self.plot_list_key()
             self.store.put("place", scan.id, replace(where, **given))
+            if before and scan.calibration == "none" and before.calibration != "none":
+                return False  # read again without its panel, it must not hide its values
             if before and to_json(dataclasses.replace(scan, source=before.source)) == to_json(
                 before
             ):
@@ -226,7 +228,7 @@ class Log:
                     raise InputError(f"The log has no scan {scan_id!r}", "Check its id.")
                 new = replace(old, **change)
                 if new.plot and new.plot_list is None:
-                    new = replace(new, plot_list=self.state("plot_list"))
+                    new = replace(new, plot_list=self.plot_list_key())
                 self.store.put("place", scan_id, new)
                 for r in self._readings("r.trigger_key = ? AND NOT undone", old.trigger_key):
                     if (r.plot or r.plant) and (r.plot, r.series) == (old.plot, old.series):
@@ -421,14 +423,23 @@ class Log:
 
     def set_plot_list(self, plots: PlotList) -> None:
         with self.transaction():
-            if (current := self.state("plot_list")) != plots.key:
+            if (current := self.plot_list_key()) != plots.key:
                 self.store.put("plots", plots.key, plots)
                 self.set_state("previous_plot_list", current)
                 self.set_state("plot_list", plots.key)
 
+    def plot_list_key(self) -> str | None:
+        """Of the current list. A log that only ever merged has the last that came in."""
+        if self.store.latest("state", "plot_list", msgspec.Raw) is None:
+            sql = "SELECT key FROM entries WHERE kind = 'plots' ORDER BY +seq DESC LIMIT 1"
+            merged: str | None = self.store.value(sql)
+            return merged
+        key: str | None = self.state("plot_list")
+        return key
+
     def plot_list(self, key: str | None = None) -> PlotList | None:
         """The list with this key, or the current one. The same list is the same object."""
-        key = key or self.state("plot_list")
+        key = key or self.plot_list_key()
         if key and not self._plot_lists.get(key):
             self._plot_lists[key] = self.store.latest("plots", key, PlotList)
         return self._plot_lists[key] if key else None

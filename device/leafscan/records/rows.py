@@ -41,7 +41,8 @@ class RowMaker:
         self.log = log
         self.corrections = lru_cache(None)(log.corrections)
         self.shared_readings = lru_cache(256)(self._shared_readings)
-        self._current_list = log.state("plot_list")
+        self._is_reserved = lru_cache(None)(self._reserves)
+        self._current_list = log.plot_list_key()
 
     def corrected(self, logged: LoggedScan, region: Region) -> tuple[Region, Row]:
         """The region with its predictions corrected, and the cells that say how."""
@@ -98,6 +99,15 @@ class RowMaker:
         plots = self.log.plot_list(key) if key and place.plot else None
         return plots.by_id.get(place.plot or "") if plots else None
 
+    def _reserves(self, name: str) -> bool:
+        """Whether a result may bear this name, even if the row at hand lacks it."""
+        from leafscan.measure.bands import wavelength_of
+        from leafscan.measure.indices import INDICES
+
+        key = column_key(name)
+        is_read = self.log.store.value("SELECT 1 FROM readings WHERE target = ? LIMIT 1", key)
+        return bool(key in _OWN_COLUMNS or key in INDICES or is_read or wavelength_of(name))
+
     def listed_cells(self, place: Place, results: Row) -> Row:
         """The plot list's columns. One that would hide a result gets `list_` before its name."""
         cells: Row = {}
@@ -107,7 +117,7 @@ class RowMaker:
             if key == "crop" and not place.crop:
                 cells["crop"] = text
             elif key != "plot" or text != place.plot:
-                taken = key in _OWN_COLUMNS or key in results or f"{key}_pred" in results
+                taken = self._is_reserved(name) or key in results or f"{key}_pred" in results
                 cells[f"list_{name}" if taken else name] = text
         return cells
 

@@ -19,7 +19,7 @@ Line = tuple[Row, bytes | None]
 
 
 def write_sheet(log: Log, selection: Selection, level: str, target: str, out: Path | None) -> None:
-    """Excel with pictures; for any other ending, CSV without. It shows no predicted value."""
+    """Excel with pictures; for any other ending, CSV without."""
     blanks: Row = {f"{target}_{repeat}": None for repeat in (1, 2, 3)}
     pictures = out is not None and out.suffix.lower() == ".xlsx"
     if level == "leaf":

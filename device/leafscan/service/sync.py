@@ -9,6 +9,7 @@ from pathlib import Path
 
 from leafscan.errors import InputError, LeafscanError
 from leafscan.files import write_durably
+from leafscan.records.entries import counted
 from leafscan.records.log import Log
 from leafscan.records.parcels import fat_name, last_shared
 from leafscan.service import sync_card, sync_out
@@ -33,10 +34,12 @@ def sync(log: Log, card: Path, raw_frames: bool = False) -> list[Line]:
 
 
 def _read_camera_card(log: Log, card: Path) -> Iterator[Line]:
-    if any(card.glob("[0-9][0-9][0-9][0-9][Ss][Ee][Tt]")) and log.waiting_triggers():
+    if any(card.glob("[0-9]*SET")) and (waiting := log.waiting_triggers()):
         from leafscan.service.camera_card import complete_from_card
 
-        yield from ((True, text) for text in complete_from_card(log, card))
+        texts = complete_from_card(log, card)
+        all_done = not {t.id for t in waiting} & {t.id for t in log.waiting_triggers()}
+        yield from ((all_done, text) for text in texts)
 
 
 def _exchange(log: Log, card: Path, raw_frames: bool, lines: list[Line]) -> list[Line]:
@@ -50,8 +53,15 @@ def _exchange(log: Log, card: Path, raw_frames: bool, lines: list[Line]) -> list
     except (LeafscanError, OSError) as error:
         lines = [*lines, (False, str(error))]
     else:
-        lines = lines + _attempt(_copy_out(log, root, raw_frames or settings.raw_frames))
-        lines += _attempt(take_in(log, root, settings))
+        # Results go first, so that no model, however bad, can keep them on the scanner.
+        copied = _attempt(_copy_results(log, root))
+        last = last_shared(log)
+        lines = lines + copied + _attempt(take_in(log, root, settings))
+        if all(ok for ok, _ in copied):
+            if last_shared(log) != last:  # the laptop needs a new plot list too
+                lines += [line for line in _attempt(_copy_results(log, root)) if not line[0]]
+            if raw_frames or settings.raw_frames:
+                lines += _attempt(_copy_frames(log, root))
     verdict = "OK" if all(ok for ok, _ in lines) else "PROBLEM"
     try:
         _write_status(status, verdict, [text for _, text in lines])
@@ -60,20 +70,21 @@ def _exchange(log: Log, card: Path, raw_frames: bool, lines: list[Line]) -> list
     return lines
 
 
-def _copy_out(log: Log, root: Path, raw_frames: bool) -> Iterator[Line]:
+def _copy_results(log: Log, root: Path) -> Iterator[Line]:
     last = last_shared(log)
     home, held = sync_out.scanner_folder(log, root)
     copied: Counter[str] = Counter()
     for run in sync_out.copy_entries(log, home, held, last):
         copied.update(entry.kind if entry.version == 1 else "change" for entry, _ in run.entries)
     sync_out.write_tables(log, home, last)
-    what = f"{copied['scan']} new scans and {copied['reading']} new readings"
+    what = f"{counted(copied['scan'], 'new scan')} and {counted(copied['reading'], 'new reading')}"
     yield True, f"Copied {what} to {home.name}." if copied else "The card has every result."
-    if raw_frames:
-        yield (
-            True,
-            f"Copied the raw frames of {len(list(sync_out.copy_frames(log, home)))} captures.",
-        )
+
+
+def _copy_frames(log: Log, root: Path) -> Iterator[Line]:
+    home, _ = sync_out.scanner_folder(log, root)
+    count = sum(1 for _ in sync_out.copy_frames(log, home))
+    yield True, f"Copied the raw frames of {counted(count, 'capture')}."
 
 
 def _attempt(step: Iterator[Line]) -> list[Line]:

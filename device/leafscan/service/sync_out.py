@@ -142,6 +142,7 @@ def _changed_days(log: Log, after: int) -> set[str]:
                 OR (series, plot) IN (SELECT json_extract(body, '$.series'),
                                              json_extract(body, '$.plot') FROM read)
                 OR plant IN (SELECT json_extract(body, '$.plant') FROM read)
+                OR plot_list IS NULL AND plot IS NOT NULL AND 'plots' IN (SELECT kind FROM new)
                 OR series IN (SELECT key FROM new WHERE kind = 'corrections'))""",
         after,
     )

@@ -57,7 +57,7 @@ def render(digest: Digest, treatment: str | None = None) -> Iterator[str]:
     yield _tag(
         "p",
         f"{span}: {digest.scans} scans with {digest.regions} leaves or canopies. "
-        f"{digest.distrusted} scans have values to distrust, which no mean here includes.",
+        f"Scans with values to distrust, which no mean here includes: {digest.distrusted}.",
     )
     if simulated := digest.flags["simulated"]:
         yield _tag("strong", f"{simulated} of these scans are simulated.")
