@@ -150,6 +150,13 @@ def one_column(name, texts):
     return Table("t.csv", [name], [[text] for text in texts], list(range(2, len(texts) + 2)))
 
 
+@pytest.mark.parametrize(
+    "text", ["14.6.2025", "6/14/25", "14 Jun 2025", "45822", "2025-06-14 9:05"]
+)
+def test_dates_as_spreadsheets_spell_them(text):
+    assert cells(one_column("date", [text]), "day") == ["2025-06-14"]
+
+
 def test_a_date_that_reads_two_ways_is_refused():
     with pytest.raises(InputError, match="day or the month first"):
         cells(one_column("date", ["01/02/2025"]), "day")

@@ -22,6 +22,9 @@ class Dataset:
     scale: str = "leaf"
     # The table's other columns as texts (species, treatment, time): never inputs.
     columns: dict[str, np.ndarray] = field(default_factory=dict)
+    scan: dict[str, str] = field(
+        default_factory=dict
+    )  # the options that its folder was scanned with
     notes: tuple[str, ...] = ()  # what was joined, averaged or left out, in sentences
 
     @property

@@ -11,7 +11,7 @@ from leafscan.predict.training_range import backdrop_of, descriptors, distances
 _FOLDS = 5
 # A change smaller than this share of a descriptor's spread is no news, along any axis.
 # Species differ in far finer details of a spectrum than a trait model should be troubled by.
-_SLACK = {"bands": 0.1, "spectrum": 0.03, "features": 0.3}
+_SLACK = {"bands": 0.1, "spectrum": 0.01, "features": 0.3}
 _SLACK_OF_SPECIES = 0.003
 _SLACK_OF_BACKDROP = 4.0  # of 255
 _QUANTILE = 0.98

@@ -41,11 +41,13 @@ def join(table: Table, sheet: Table, has_reading: np.ndarray, notes: list[str]) 
     ours = rows_by(zip(*(pair[0] for pair in keys.values()), strict=True))
     theirs = rows_by(zip(*(pair[1] for pair in keys.values()), strict=True))
     by = " and ".join(keys)
+    spelt = [sheet.texts((name in HEADERS and header(sheet, name)) or name) for name in keys]
     matches, unmatched = [], []
     for key, rows in theirs.items():
         readings = [row for row in rows if has_reading[row]]
         if readings and key[0] and key in ours:
-            matches.append(Match(" ".join(filter(None, key)), ours[key], readings))
+            name = " ".join(filter(None, (texts[rows[0]] for texts in spelt)))
+            matches.append(Match(name, ours[key], readings))
         else:
             unmatched += readings
     if not matches:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from leafscan.errors import InputError
 from leafscan.records.entries import day_of, epoch_of
@@ -23,6 +23,7 @@ _FILE_ENDING = re.compile(r"(?:(?<=img_\d{4})_(?:\d{1,2}|\*))?(?:\.[a-z][a-z0-9]
 _DAY_FORMATS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d.%m.%Y", "%d.%m.%y"),
     *("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%d-%b-%Y", "%d-%b-%y"),
+    *("%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"),
 )
 
 
@@ -68,6 +69,8 @@ def _date_part(cell: str) -> str:
     """A scan's day is the local one, as in the sheets that `export` writes."""
     if ":" in cell and epoch_of(cell) is not None:
         return day_of(cell)
+    if re.fullmatch(r"[45]\d{4}", cell):  # a spreadsheet's count of days
+        return f"{datetime(1899, 12, 30) + timedelta(int(cell)):%Y-%m-%d}"
     return "" if cell == UNDATED else re.sub(r"(?:^|[T ])\d{1,2}:\d\d.*", "", cell)
 
 

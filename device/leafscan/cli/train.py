@@ -7,6 +7,7 @@ import argparse
 import os
 import shlex
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from leafscan.cli._shared import ROW_FORMATS, add_jobs, positive_int, say, with_progress
@@ -86,11 +87,12 @@ def run(args: argparse.Namespace) -> int:
     from leafscan_training.train import train
 
     recipe = load_recipe(args.recipe) if args.recipe else None
-    table, failures = args.table, 0
+    table, failures, scan = args.table, 0, {}
     if table.is_dir():
         from leafscan.cli._folder_table import scan_folder
 
-        table, failures = scan_folder(table, recipe.scan if recipe else {}, args.jobs)
+        scan = {name: str(value) for name, value in recipe.scan.items()} if recipe else {}
+        table, failures = scan_folder(table, scan, args.jobs)
     dataset = load_dataset(
         table,
         args.target,
@@ -113,7 +115,7 @@ def run(args: argparse.Namespace) -> int:
     if not os.access(args.out.parent, os.W_OK):
         raise StorageError(f"Cannot write in {args.out.parent}", "Choose another --out.")
     outcome = train(
-        dataset,
+        replace(dataset, scan=scan),
         recipe,
         seed=args.seed,
         jobs=args.jobs,
@@ -123,10 +125,10 @@ def run(args: argparse.Namespace) -> int:
     write_durably(args.out, outcome.content)
 
     from leafscan_training.report import write_report
-    from leafscan_training.report.summary import summary_row
+    from leafscan_training.report.summary import summary_row, verdict
 
     report = write_report(dataset, outcome, args.out, _command(args))
-    for note in outcome.notes:
+    for note in (*outcome.notes, verdict(dataset, outcome)):
         say(note)
     say(f"Wrote {args.out} and its report, {report}")
     write_rows([summary_row(dataset, outcome)], args.format)

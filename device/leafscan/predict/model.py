@@ -116,6 +116,7 @@ class Model:
                 **(next(answers) if has_answer else blank),
                 flags=tuple(name for name, mark in zip(raised, marks, strict=True) if mark),
                 is_class=is_class,
+                healthy=info.healthy_range,
             )
             for blank, (has_answer, *marks) in zip(blanks, marked, strict=True)
         ]

@@ -86,6 +86,7 @@ class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):
     unit: str = ""
     sensor: str  # rededge, photo, spectrum, ...
     scale: str = "leaf"  # or canopy
+    scan: dict[str, str] = {}  # `regions` and `segmentation`, where a recipe scanned the photos
     inputs: Inputs
     more_inputs: tuple[Inputs, ...] = ()  # of the same source: further columns of the graph's input
     classes: tuple[str, ...] = ()  # empty for a number

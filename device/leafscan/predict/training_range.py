@@ -5,7 +5,7 @@ import numpy as np
 from leafscan.predict.inputs import model_inputs
 from leafscan.predict.model_file import Inputs, TrainingRange
 
-_SPECTRUM_BINS = 24
+_SPECTRUM_BINS = 100
 
 
 def descriptors(inputs: Inputs, matrix: np.ndarray) -> np.ndarray:
@@ -17,8 +17,8 @@ def descriptors(inputs: Inputs, matrix: np.ndarray) -> np.ndarray:
         names = inputs.source.names
         used = inputs.names or names
         return matrix[:, [n in used or not n.endswith(("_px", "cover")) for n in names]]
-    # Wide bins, so that neither the instrument's noise nor its sampling counts as novelty.
-    bins = np.array_split(matrix, min(_SPECTRUM_BINS, matrix.shape[1]), axis=1)
+    # Narrow bins: models read fine structure, so noise or a coarse grid must show as novelty.
+    bins = np.array_split(matrix, min(_SPECTRUM_BINS, -(-matrix.shape[1] // 3)), axis=1)
     return np.log(np.maximum(np.column_stack([part.mean(axis=1) for part in bins]), 0.005))
 
 

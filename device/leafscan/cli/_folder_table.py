@@ -1,0 +1,50 @@
+"""A folder of captures, photos or spectra as the table that `scan` would write for it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from leafscan.cli._shared import say, with_progress
+from leafscan.errors import InputError, UsageError
+from leafscan.pipeline.batch import scan_all
+from leafscan.pipeline.inputs import find_inputs
+from leafscan.pipeline.jobs import Failure, Options
+from leafscan.pipeline.outputs import Outputs
+from leafscan.pipeline.scanner import Scanner
+from leafscan.records.tables import Table
+from leafscan.runtime import keep_freed_memory
+
+
+class _Choices(msgspec.Struct, forbid_unknown_fields=True):
+    regions: Literal["leaves", "canopy", "held"] = "leaves"
+    segmentation: Literal["auto", "wheat", "agarwood"] = "auto"
+
+
+def scan_folder(folder: Path, choices: Mapping[str, object], jobs: int) -> tuple[Table, int]:
+    """The table, whose rows have no line numbers, and how many inputs failed. Nothing is logged."""
+    try:
+        chosen = msgspec.convert(choices, _Choices)
+    except msgspec.ValidationError as error:
+        raise UsageError(
+            f"The recipe's `scan` is wrong: {error}", "It may set regions and segmentation."
+        ) from error
+    keep_freed_memory()
+    folder = folder.resolve()  # labels may name folders above this one
+    inputs = find_inputs([folder])
+    scanner = Scanner([], Options(regions=chosen.regions, segmentation=chosen.segmentation))
+    rows, failures = [], 0
+    for found in with_progress(scan_all(inputs, scanner, Outputs(), jobs), inputs.count(), "input"):
+        if error_found := found.error if isinstance(found, Failure) else found.failure:
+            failures += 1
+            say(f"{found.source}: {error_found}")
+        if not isinstance(found, Failure):
+            rows += found.rows
+    if not rows:
+        raise InputError(
+            f"Nothing in {folder} could be scanned", "Name a table, or another folder."
+        )
+    columns = list({name: None for row in rows for name in row})
+    cells = [["" if (cell := row.get(n)) is None else str(cell) for n in columns] for row in rows]
+    return Table(folder.name, columns, cells, [0] * len(rows)), failures
