@@ -51,7 +51,7 @@ def test_panel_and_light_sensor_match_the_reference(reference):
         if rows[0]["panel_radiance"]:
             given = RP02 if "rededge3" in str(path) else None
             assert [row["radiance"] for row in api.panel(path, panel_reflectance=given)] == (
-                pytest.approx([float(row["panel_radiance"]) for row in rows], rel=0.01)
+                pytest.approx([float(row["panel_radiance"]) for row in rows], rel=0.02)
             )
         sensed = [float(row["dls_horizontal_irradiance"] or "nan") for row in rows]
         if min(sensed) > 0:

@@ -10,10 +10,11 @@ from leafscan.measure.indices import five_bands
 from leafscan.measure.regions import label_leaves
 from leafscan.sensors.scene import Scene
 
-SMALLEST_LEAF = 0.0004  # of the frame: 0.4 cm² at 0.4 m
+SMALLEST_LEAF = 0.0007  # of the frame: 0.7 cm² at 0.4 m
 FARTHEST_LEAF_M = 3.0
 ROUGHEST_LEAF = 0.1  # median change in near infrared over four pixels; above it is a canopy
 MOST_LEAVES = 200
+LEAST_CANOPY = 0.02  # of the frame
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -21,8 +22,6 @@ def foliage_mask(scene: Scene) -> np.ndarray:
     b, g, r, e, n = five_bands(scene.wavelengths, scene.bands)
     # Even a little chlorophyll makes a step from red to red edge that soil, clay and skin lack.
     green = (e > 1.55 * r) & (n > 1.8 * r) & (n > 1.8 * b) & (e > 0.22 * n) & (n > 0.8 * e)
-    # Red well above blue suits a leaf only as it pales. Otherwise it is algae or sparse moss on soil.
-    green &= r - b < np.maximum(0.075 * n, 1.5 * e - 0.85 * n)
     # Without it, carotenoids still darken the blue, and anthocyanins the green too.
     yellow = ((g > 1.5 * b) & (g > 0.98 * r)) | ((g > 2.3 * b) & (g > 0.72 * r))
     yellow &= (n > 0.95 * g) & (e > 0.95 * r) & (n < 1.3 * e) & (n > 0.85 * e)
@@ -39,7 +38,28 @@ def foliage_mask(scene: Scene) -> np.ndarray:
         bright = float(np.percentile(lit, 90))
         mask &= (n > 0.15 * bright) & (e > 0.08 * bright)
     mask = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, _SQUARE)
+    # Algae and moss on soil pass narrowly, with red well above blue as only a pale leaf has.
+    surely = (r - b < np.maximum(0.06 * n, e - 0.6 * n)) & (
+        (e > 3 * r) | (n > 4.5 * r) | (g > 1.5 * r)
+    )
+    mask = _drop_unsure(mask, (surely | yellow | red) & (n > 0.12))
     return _snap_outline(_fill_gloss(mask, n), [g, r, e, n]) & scene.valid
+
+
+def _drop_unsure(mask: np.ndarray, surely: np.ndarray) -> np.ndarray:
+    """Drop thin doubtful fringes. Of a patch mostly in doubt, keep only what is solidly leaf."""
+    wide = cv2.morphologyEx(mask, cv2.MORPH_OPEN, _SQUARE, iterations=3)
+    mask = wide | cv2.morphologyEx(mask & surely, cv2.MORPH_OPEN, _SQUARE)
+    count, patches = cv2.connectedComponents(mask)
+    sample = patches[::2, ::2]
+    sure = np.bincount(sample[surely[::2, ::2]], minlength=count)
+    size = np.bincount(sample.ravel(), minlength=count)
+    keep = sure > np.where(size > LEAST_CANOPY * sample.size, 0.25, 0.6) * size
+    keep[0] = False
+    if keep[1:].all():
+        return mask
+    solid = cv2.morphologyEx(mask & surely, cv2.MORPH_OPEN, _SQUARE, iterations=3)
+    return solid | keep.take(patches)
 
 
 def _fill_gloss(mask: np.ndarray, nir: np.ndarray) -> np.ndarray:
@@ -81,34 +101,30 @@ def _snap_outline(mask: np.ndarray, bands: list[np.ndarray]) -> np.ndarray:
     return result
 
 
-def is_canopy(scene: Scene, mask: np.ndarray) -> bool:
-    """Whether the foliage is too far or too tangled for single leaves to be told apart."""
+def _is_tangled(scene: Scene, mask: np.ndarray) -> bool:
+    """Whether the foliage is too fine for single leaves to be told apart."""
     nir = five_bands(scene.wavelengths, scene.bands).n[::4, ::4]
     inside = mask[::4, ::4]
     pairs = inside[:, 1:] & inside[:, :-1]
-    if pairs.sum() < 0.01 * pairs.size:
-        return False
-    if (
-        scene.distance_m is not None
-        and np.median(scene.distance_m[::4, ::4][inside]) > FARTHEST_LEAF_M
-    ):
-        return True
-    return bool(
-        np.median(np.abs(np.log(nir[:, 1:][pairs] / (nir[:, :-1][pairs] + 1e-6) + 1e-6)))
-        > ROUGHEST_LEAF
-    )
+    left, right = nir[:, :-1][pairs], nir[:, 1:][pairs]
+    is_rough = abs(left - right) > ROUGHEST_LEAF * (left + right) / 2
+    return bool(left.size > LEAST_CANOPY * pairs.size and is_rough.mean() > 0.5)
 
 
 def find_leaves(scene: Scene, regions: str) -> tuple[np.ndarray, bool]:
     """Numbered regions, and whether they are one canopy."""
     mask, smallest = foliage_mask(scene), SMALLEST_LEAF * scene.valid.size
-    if regions != "canopy" and not is_canopy(scene, mask):
-        labels = label_leaves(mask, smallest, _steps(scene), step=2)
+    if regions == "canopy":
+        return mask.astype(np.int32) * (np.count_nonzero(mask) >= smallest), True
+    near = mask if scene.distance_m is None else mask & (scene.distance_m < FARTHEST_LEAF_M)
+    if not _is_tangled(scene, near) or regions == "held":
+        labels = label_leaves(near, smallest, _steps(scene), step=2)
         if regions == "held" and labels.any():
             return (labels == _held_leaf(scene, labels)).astype(np.int32), False
-        if labels.max() <= MOST_LEAVES:
+        is_far = np.count_nonzero(mask) > max(LEAST_CANOPY * mask.size, 20 * np.count_nonzero(near))
+        if labels.max() <= MOST_LEAVES and not is_far:
             return labels, False
-    return mask.astype(np.int32) * (mask.sum() >= smallest), True
+    return mask.astype(np.int32), True
 
 
 def _steps(scene: Scene) -> np.ndarray:

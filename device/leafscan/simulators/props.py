@@ -40,12 +40,12 @@ class Prop:
 
 
 def leaf_reflectance(spad: float) -> tuple[float, ...]:
-    """Each band's decay with chlorophyll, fitted to the ANGERS leaves (Jacquemoud et al. 2003)."""
+    """Each band against chlorophyll, after the ANGERS leaves (Jacquemoud et al. 2003)."""
     floor, span, rate = np.array(
         [
-            [0.048, 0.067, 0.049, 0.470, 0.132],
-            [0.167, 0.372, 0.444, 0.000, 0.337],
-            [0.151, 0.054, 0.172, 0.000, 0.019],
+            [0.044, 0.050, 0.045, 0.560, 0.110],
+            [0.167, 0.370, 0.444, -0.140, 0.360],
+            [0.151, 0.048, 0.172, 0.012, 0.0185],
         ]
     )
     return tuple((floor + span * np.exp(-rate * spad)).tolist())

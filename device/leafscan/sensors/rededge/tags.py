@@ -3,7 +3,7 @@
 import logging
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -60,6 +60,7 @@ class BandFile:
     panel_albedo: float | None
     light_sensor: dict[str, float]  # the DLS's numbers, by tag name
     simulated: bool
+    pixels_at: int = 0  # their offset in the file, where they lie as the camera writes them
 
     @property
     def time(self) -> datetime | None:
@@ -67,7 +68,12 @@ class BandFile:
 
     def pixels(self) -> np.ndarray:
         try:
-            raw = tifffile.imread(self.path, key=0)
+            if self.pixels_at:
+                count = self.lens.size[0] * self.lens.size[1]
+                raw = np.fromfile(self.path, "<u2", count, offset=self.pixels_at)
+                raw = raw.reshape(self.lens.size[::-1])
+            else:
+                raw = tifffile.imread(self.path, key=0)
         except Exception as error:  # a damaged TIFF raises nearly anything
             raise InputError(f"{self.path} is cut short or damaged", _COPY_AGAIN) from error
         # No exposure reads 0, far below the black level: such a row was never written.
@@ -103,6 +109,8 @@ def read_band(path: Path) -> BandFile:
             codes = (XMP, EXIF, GPS, BLACK_LEVEL, MAKE, MODEL, FIRMWARE)
             tags = {code: page.tags.valueof(code) for code in codes}
             size, kind = (page.imagewidth, page.imagelength), (page.dtype, page.samplesperpixel)
+            plain = page.is_final and tiff.byteorder == "<"
+            pixels_at = page.dataoffsets[0] if plain else 0
             if BLACK_LEVEL in page.tags and page.tags[BLACK_LEVEL].dtype == 5:
                 tags[BLACK_LEVEL] = _fractions(tags[BLACK_LEVEL])
         xmp = parse_xmp(tags[XMP]) if tags[XMP] else {}
@@ -121,7 +129,7 @@ def read_band(path: Path) -> BandFile:
             "Set the camera to save 16-bit TIFF, and use its files unedited.",
         )
     try:
-        return _band_file(path, size, tags, xmp)
+        return replace(_band_file(path, size, tags, xmp), pixels_at=pixels_at)
     except KeyError as error:
         raise InputError(f"{path} lacks the camera's {error.args[0]} tag", _COPY_AGAIN) from error
     except (ValueError, TypeError, IndexError, ArithmeticError) as error:
