@@ -87,7 +87,7 @@ def test_readings_are_averaged_moved_and_undone(log):
     assert measured(log) == {1: 31, 3: 90}
     log.undo_reading(ids[2])
     assert measured(log) == {1: 31}
-    log.undo_scan("a")
+    log.place_scans(["a"], undone=True)
     assert len(log.readings(unpaired=True)) == 2
     log.place_scans(["a"], undone=False)
     assert measured(log) == {1: 31}
@@ -170,7 +170,7 @@ def test_the_pages_questions_cost_the_same_in_a_long_log(log):
         log.store._db.set_progress_handler(lambda: taken.append(1), 1)
         last = log.last_scans(5)[0].scan.id
         list(leaf_rows(log, Selection(ids=(last,))))
-        log.overlay(last), log.count_waiting(), log.last_triggers(), log.last_readings()
+        log.overlay(last), log.count_waiting(), log.last_triggers(), log.readings(unpaired=True)
         log.count_scans(Selection(since=1.8e9)), log.readings(trigger=log.trigger_of_scan(last))
         log.store._db.set_progress_handler(None, 1)
         return len(taken)

@@ -264,6 +264,14 @@ def test_scanners_days_and_clones_merge_once_in_any_order(cli, log, card, tmp_pa
     assert not any("spad" in row for row in rows)
 
 
+def test_a_bad_source_costs_only_itself(cli, log, written, tmp_path):
+    fill(log, 2)
+    broken = written("not a database" * 99, "log.sqlite")
+    code, _, err = cli("merge", broken, tmp_path / "none", log.folder, "--data", tmp_path / "all")
+    assert code == 1
+    assert all(words in err for words in ("has 2 scans", "not a database", "holds no results"))
+
+
 def test_old_scans_are_predicted_again_and_keep_their_readings(cli, log, written):
     fill(log, 2)
     log.add_scan(make_scan("empty", ()))

@@ -32,7 +32,7 @@ def test_tables_as_people_save_them(written, text):
     table = read_table(written(text))
     assert table.texts("plot") == ["A", "B"]
     assert table.floats("spad") == [41.5, 38]
-    assert table.matrix(["spad", "r550"]).tolist() == [[41.5, 0.125], [38, 0.25]]
+    assert table.floats("r550") == [0.125, 0.25]
 
 
 @pytest.mark.parametrize(
@@ -135,6 +135,6 @@ def test_any_file_gives_a_table_or_a_message(written, content):
     try:
         table = read_table(written(content))
         assert all(len(row) == len(table.columns) for row in table.rows)
-        assert table.matrix(table.columns).shape == (len(table), len(table.columns))
+        assert all(len(table.floats(name)) == len(table) for name in table.columns)
     except InputError as error:
         assert "table.csv" in str(error)

@@ -215,7 +215,7 @@ class Log:
             return self.store.put("scan", scan.id, scan, overlay_jpeg)
 
     def place_scans(self, scan_ids: Iterable[str], **changes: Any) -> None:
-        """Change fields of `Place`."""
+        """Change fields of `Place`. An undone scan leaves exports, and its readings wait."""
         self.move_scans(dict.fromkeys(scan_ids, changes))
 
     def move_scans(self, changes: dict[str, dict[str, Any]]) -> None:
@@ -235,10 +235,6 @@ class Log:
                         followers[r.id] = new
             for id, place in followers.items():
                 self._change_reading(id, plot=place.plot, series=place.series)
-
-    def undo_scan(self, scan_id: str) -> None:
-        """Leave it out of exports and corrections. Readings of its leaves wait, unpaired."""
-        self.place_scans([scan_id], undone=True)
 
     def scan(self, scan_id: str) -> LoggedScan | None:
         return next(self.scans(Selection(ids=(scan_id,))), None)
@@ -364,10 +360,6 @@ class Log:
         if unpaired:
             tests.append("plot IS NULL AND plant IS NULL AND region IS NULL")
         return self._readings(" AND ".join(tests) + " ORDER BY r.id", *values)
-
-    def last_readings(self, count: int = 1) -> list[Reading]:
-        """Those not undone, newest first."""
-        return self._readings("NOT undone ORDER BY r.id DESC LIMIT ?", count)
 
     def corrections(self, series: str) -> list[SeriesCorrection]:
         """The current fits: one for each target, model, crop and scale with enough pairs."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from leafscan.errors import InputError
+from leafscan.errors import InputError, StorageError
 from leafscan.records import parcels
 from leafscan.records.entries import Entry
 from leafscan.records.log import Log
@@ -58,9 +58,8 @@ def merge(log: Log, sources: Iterable[Path]) -> Merged:
                 reached[path.parent] = max(end, name.last)
                 _merge_parcel(log, path, name, merged)
             elif not path.samefile(log.store.path):
-                with Log(path.parent, create=False) as other:
-                    for run in parcels.runs(other, 1, parcels.last_shared(other)):
-                        _add(log, run.entries, merged)
+                for run in _runs_of_log(path.parent):
+                    _add(log, run.entries, merged)
         except DamagedError as error:
             merged.problems.append(f"{path.parent}: {error}")
             with suppress(OSError):  # the scanner then sees the gap
@@ -68,6 +67,14 @@ def merge(log: Log, sources: Iterable[Path]) -> Merged:
         except InputError as error:
             merged.problems.append(f"{path.parent}: {error}")
     return merged
+
+
+def _runs_of_log(folder: Path) -> Iterator[parcels.Run]:
+    try:
+        with Log(folder, create=False) as other:
+            yield from parcels.runs(other, 1, parcels.last_shared(other))
+    except StorageError as error:  # a fault of this source, not of the log that is merged into
+        raise InputError(error.cause, error.remedy) from error
 
 
 def _read(path: Path) -> bytes | None:

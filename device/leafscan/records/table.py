@@ -6,14 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from operator import itemgetter
-from typing import TYPE_CHECKING
 from unicodedata import normalize
 
 from leafscan.errors import InputError
-
-if TYPE_CHECKING:
-    import numpy as np
 
 _MISSING = frozenset(["na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "-", "–", "—", "."])
 _PLAIN = str.maketrans({"−": "-", "’": " ", "'": " "})
@@ -90,20 +85,6 @@ class Table:
         """NaN for a cell that is empty or marked as missing. Other text is an error."""
         cells = self.texts(name)
         return self._plain(cells) or [self._number(c, i, name) for i, c in enumerate(cells)]
-
-    def matrix(self, names: Sequence[str]) -> "np.ndarray":
-        """(rows, columns) of `floats`."""
-        import numpy as np
-
-        if len(names) < 2:
-            return np.array([self.floats(name) for name in names]).reshape(len(names), len(self)).T
-        pick = itemgetter(*(self._positions[self.column(name)] for name in names))
-        values = np.empty((len(self), len(names)))
-        for index, cells in enumerate(map(pick, self.rows)):
-            values[index] = self._plain(cells) or [
-                self._number(cell, index, name) for cell, name in zip(cells, names, strict=True)
-            ]
-        return values
 
     def _plain(self, cells: Sequence[str]) -> list[float] | None:
         """The quick way, for cells that hold nothing but digits and the table's decimal mark."""
