@@ -24,7 +24,7 @@ def _options(given: dict[str, Any]) -> Options:
     if unknown := set(given) - set(Options.__dataclass_fields__):
         known = ", ".join(Options.__dataclass_fields__)
         raise UsageError(f"There is no option {min(unknown)}", f"The options are {known}.")
-    paths = {name: Path(given[name]) for name in _PATH_OPTIONS if given.get(name)}
+    paths: dict[str, Any] = {name: Path(given[name]) for name in _PATH_OPTIONS if given.get(name)}
     if isinstance(by_band := given.get("panel_reflectance"), Mapping):
         given = given | {"panel_reflectance": tuple(by_band.items())}
     return Options(**given | paths)

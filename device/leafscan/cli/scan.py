@@ -67,7 +67,8 @@ def run(args: argparse.Namespace) -> int:
     if args.masks and args.masks.resolve() in folders:
         raise UsageError("A mask could overwrite its photo", "Give --masks a folder of its own.")
     place = {name: getattr(args, name) for name in ("series", "crop") if getattr(args, name)}
-    failed, logged, said = [], [], set()
+    failed: list[Path] = []
+    logged, said = [], set()
 
     def tell(source: Path, message: object) -> None:
         text = str(message)

@@ -3,6 +3,8 @@
 The tests are ratios between bands, so they hold in shade and under a calibration that is off.
 """
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -18,7 +20,8 @@ LEAST_CANOPY = 0.02  # of the frame
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
-def foliage_mask(scene: Scene) -> np.ndarray:
+def _leaf_coloured(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+    """The pixels that may be leaf, and those that surely are."""
     b, g, r, e, n = five_bands(scene.wavelengths, scene.bands)
     # Even a little chlorophyll makes a step from red to red edge that soil, clay and skin lack.
     green = (e > 1.55 * r) & (n > 1.8 * r) & (n > 1.8 * b) & (e > 0.22 * n) & (n > 0.8 * e)
@@ -26,24 +29,20 @@ def foliage_mask(scene: Scene) -> np.ndarray:
     yellow = ((g > 1.5 * b) & (g > 0.98 * r)) | ((g > 2.3 * b) & (g > 0.72 * r))
     yellow &= (n > 0.95 * g) & (e > 0.95 * r) & (n < 1.3 * e) & (n > 0.85 * e)
     red = (n > 6 * b) & (n > 4.5 * g) & (e > 1.25 * r) & (n < 1.25 * e)
-    mask = green | yellow | red
+    mask = (green | yellow | red) & scene.valid & (n > 0.04)
     if scene.saturated is not None and scene.saturated.ndim == 3:
         # Clipped white paper takes on any colour, and a green leaf is never bright in these two.
         clipped = five_bands(scene.wavelengths, scene.saturated)
         mask &= ~clipped.b & (yellow | ~clipped.r)
-    mask &= scene.valid & (n > 0.04)
     if scene.occluded is not None:
         mask &= ~scene.occluded
     if (lit := n[::4, ::4][mask[::4, ::4]]).size:
         bright = float(np.percentile(lit, 90))
         mask &= (n > 0.15 * bright) & (e > 0.08 * bright)
-    mask = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, _SQUARE)
     # Algae and moss on soil pass narrowly, with red well above blue as only a pale leaf has.
-    surely = (r - b < np.maximum(0.06 * n, e - 0.6 * n)) & (
-        (e > 3 * r) | (n > 4.5 * r) | (g > 1.5 * r)
-    )
-    mask = _drop_unsure(mask, (surely | yellow | red) & (n > 0.12))
-    return _snap_outline(_fill_gloss(mask, n), [g, r, e, n]) & scene.valid
+    surely = (e > 3 * r) | (n > 4.5 * r) | (g > 1.5 * r)
+    surely &= r - b < np.maximum(0.06 * n, e - 0.6 * n)
+    return mask.view(np.uint8), (surely | yellow | red) & (n > 0.12)
 
 
 def _drop_unsure(mask: np.ndarray, surely: np.ndarray) -> np.ndarray:
@@ -73,7 +72,7 @@ def _fill_gloss(mask: np.ndarray, nir: np.ndarray) -> np.ndarray:
     return mask
 
 
-def _snap_outline(mask: np.ndarray, bands: list[np.ndarray]) -> np.ndarray:
+def _snap_outline(mask: np.ndarray, bands: Sequence[np.ndarray]) -> np.ndarray:
     """Move the outline to where a pixel is half leaf.
 
     On black, a pixel that is a tenth leaf still has a leaf's ratios, and areas would come out high.
@@ -113,18 +112,22 @@ def _is_tangled(scene: Scene, mask: np.ndarray) -> bool:
 
 def find_leaves(scene: Scene, regions: str) -> tuple[np.ndarray, bool]:
     """Numbered regions, and whether they are one canopy."""
-    mask, smallest = foliage_mask(scene), SMALLEST_LEAF * scene.valid.size
-    if regions == "canopy":
-        return mask.astype(np.int32) * (np.count_nonzero(mask) >= smallest), True
-    near = mask if scene.distance_m is None else mask & (scene.distance_m < FARTHEST_LEAF_M)
-    if not _is_tangled(scene, near) or regions == "held":
-        labels = label_leaves(near, smallest, _steps(scene), step=2)
+    maybe, surely = _leaf_coloured(scene)
+    solid, smallest = _drop_unsure(maybe, surely), SMALLEST_LEAF * maybe.size
+    near = solid if scene.distance_m is None else solid & (scene.distance_m < FARTHEST_LEAF_M)
+    is_far = cv2.countNonZero(solid) > max(LEAST_CANOPY * solid.size, 20 * cv2.countNonZero(near))
+    bands = five_bands(scene.wavelengths, scene.bands)
+    if regions == "held" or not (regions == "canopy" or is_far or _is_tangled(scene, near > 0)):
+        mask = _snap_outline(_fill_gloss(near, bands.n), bands[1:]) & scene.valid
+        labels = label_leaves(mask, smallest, _steps(scene), step=2)
         if regions == "held" and labels.any():
             return (labels == _held_leaf(scene, labels)).astype(np.int32), False
-        is_far = np.count_nonzero(mask) > max(LEAST_CANOPY * mask.size, 20 * np.count_nonzero(near))
-        if labels.max() <= MOST_LEAVES and not is_far:
+        if labels.max() <= MOST_LEAVES:
             return labels, False
-    return mask.astype(np.int32), True
+    # Where much of the green is clearly foliage, the rest is its thin, dusty or shaded part.
+    canopy = maybe if cv2.countNonZero(solid) > 0.3 * cv2.countNonZero(maybe) else solid
+    mask = _snap_outline(canopy, bands[1:]) & scene.valid
+    return mask.astype(np.int32) * (np.count_nonzero(solid) >= smallest), True
 
 
 def _steps(scene: Scene) -> np.ndarray:
@@ -143,7 +146,7 @@ def _steps(scene: Scene) -> np.ndarray:
 
 def _held_leaf(scene: Scene, labels: np.ndarray) -> int:
     """The leaf that is large, central and near."""
-    y, x = np.ogrid[-1 : 1 : labels.shape[0] * 1j, -1 : 1 : labels.shape[1] * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[-1 : 1 : labels.shape[0] * 1j, -1 : 1 : labels.shape[1] * 1j]
     weight = np.exp(-3 * (x**2 + y**2))
     if scene.distance_m is not None:
         weight = weight / scene.distance_m**3

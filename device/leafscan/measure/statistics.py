@@ -126,7 +126,7 @@ def _surroundings(scene: Scene, window: Window, mask: np.ndarray, bare: np.ndarr
     bands = five_bands(scene.wavelengths, scene.bands[:, window[0], window[1]])
     white = np.minimum(bands.b[ring], bands.n[ring]) > threshold("bright_backing")
     if scene.saturated is not None:
-        white |= scene.saturated[:, window[0], window[1]].all(axis=0)[ring]
+        white |= scene.saturated[:, window[0], window[1]][:, ring].all(axis=0)
     if white.size and white.mean() > 0.5:
         flags.append("bright_backing")
     return flags

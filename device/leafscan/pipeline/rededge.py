@@ -116,17 +116,18 @@ class CaptureJob:
         if kind in ("light_sensor", "none") and self.why_no_panel and not messages:
             messages.append(self.why_no_panel)
 
+        latitude, longitude, altitude_m = first.position or (None, None, None)
         scan = Scan(
             id=capture.id,
             source=str(self.source),
             sensor="rededge",
             calibration=kind,
-            time=first.time and first.time.isoformat(timespec="milliseconds"),
+            time=first.time.isoformat(timespec="milliseconds") if first.time else None,
             camera=capture.serial,
             scale="canopy" if options.regions == "canopy" else "leaf",
-            **dict(
-                zip(("latitude", "longitude", "altitude_m"), first.position or (), strict=False)
-            ),  # type: ignore[arg-type]
+            latitude=latitude,
+            longitude=longitude,
+            altitude_m=altitude_m,
             codes=tuple(code.text for code in codes if not parse_panel(code.text)),
         )
         scene, labels, failure = None, np.zeros(view.covered.shape, np.int32), None

@@ -42,8 +42,8 @@ class Result:
         row = self.scan.rows()[0]
         blank = dict.fromkeys(("scan", "time", "source", "region"))
         for model in self.models:
-            is_class = bool(model.info.classes)
-            blank |= Prediction(model.info.target, model.name, is_class=is_class).cells()
+            nothing = Prediction(model.info.target, "", is_class=bool(model.info.classes))
+            blank |= dict.fromkeys(nothing.cells())
         return [blank | dict.fromkeys(map(band_name, self.measurement.wavelengths)) | row]
 
     def overlay_jpeg(self) -> bytes | None:
@@ -63,13 +63,20 @@ class Scanner:
         return self.scan_job(CaptureJob(read_capture(files), panel))
 
     def scan_job(self, job: Job) -> Result:
-        return self.finish(job.measure(self.options))
+        options, usual = self.options, Options()
+        if not isinstance(job, CaptureJob):
+            # A photo model's features hold only if its photos are segmented as in training.
+            for name, value in (pair for m in self.models for pair in m.info.scan.items()):
+                if name in ("regions", "segmentation") and vars(options)[name] == vars(usual)[name]:
+                    options = replace(options, **{name: value})  # type: ignore[arg-type]
+        return self.finish(job.measure(options))
 
     def finish(self, measurement: Measurement) -> Result:
         scan = measurement.scan
         rows = scan.rows() if scan.regions else []
         columns = list(rows[0]) if rows else [band_name(nm) for nm in measurement.wavelengths]
-        suited, unsuited, answers = {}, [], []
+        suited: dict[str, Model] = {}
+        unsuited, answers = [], []
         for model in self.models:
             try:
                 model.check(columns)

@@ -13,7 +13,7 @@ from leafscan.sensors.rededge import lenses, radiometry
 from leafscan.sensors.rededge.tags import BandFile, Lens, Vignette
 from leafscan.simulators import props
 from leafscan.simulators.capture_file import band_bytes
-from leafscan.simulators.props import Pose, Prop
+from leafscan.simulators.props import BLACK, Pose, Prop
 
 BLACK_LEVEL = 4800
 _MARGIN = 80  # px of the common view beyond the frame that a lens can see
@@ -44,7 +44,7 @@ class SceneSpec:
     seed: int
     props: tuple[Prop, ...]  # leaves in reading order
     distance_m: float  # of the ground
-    ground: tuple[float, ...] = props.BLACK
+    ground: tuple[float, ...] = BLACK
     roughness: float = 0.05  # of the ground: about 0.25 for soil
     irradiance: tuple[float, ...] = (1.1, 1.05, 0.95, 0.6, 0.8)
     white_counts: tuple[float, ...] = (62000,) * 5  # the exposure: what reflectance 1 would read

@@ -56,8 +56,8 @@ class PanelCalibration:
 
 def given_reflectance(given: GivenReflectance, capture: Capture) -> tuple[float, ...] | None:
     """The user's values in the capture's band order."""
-    if given is None or isinstance(given, float | int):
-        return given and (given,) * len(capture.bands)  # type: ignore[return-value]
+    if not isinstance(given, tuple):
+        return None if given is None else (given,) * len(capture.bands)
     values = []
     for wavelength in capture.wavelengths:
         gap, value = min((abs(nm - wavelength), value) for nm, value in given)

@@ -43,7 +43,7 @@ def read_codes(raw: np.ndarray, black_level: float) -> list[Code]:
     for step in (1, 2):
         found = zxingcpp.read_barcodes(
             shrink(image, step),
-            formats=zxingcpp.BarcodeFormat.QRCode,
+            formats=zxingcpp.BarcodeFormat.QRCode,  # type: ignore[arg-type]
             try_rotate=False,
             try_downscale=False,
         )

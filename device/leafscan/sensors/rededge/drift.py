@@ -20,8 +20,9 @@ def correct_drift(
     for a band with too few edges to tell. It is found anew for every capture, so that a result
     never depends on what was scanned before.
     """
-    vectors = np.stack([f.view(np.complex64)[..., 0] for f in warp.apply(fields, parallax)])
-    vectors = vectors.view(np.float32).reshape(len(fields), -1)
+    # Viewed as one complex number, an edge vector is copied out of its field in one go.
+    pairs = np.stack([f.view(np.complex64)[..., 0] for f in warp.apply(fields, parallax)])
+    vectors = pairs.view(np.float32).reshape(len(fields), -1)
     total, row = vectors.sum(axis=0), 2 * parallax.shape[1]
     steps = np.arange(-reach, reach + 1)
     starts = (reach + 1) * row + steps[:, None] * row + 2 * steps

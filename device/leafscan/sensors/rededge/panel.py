@@ -123,7 +123,7 @@ def measure_panel(exposure: Exposure, panel: Panel, given: GivenReflectance) -> 
             )
         patches.append(np.nan_to_num(patch, nan=float(np.nanmean(patch))))
         mask = exposure.saturated(index)
-        seen = np.zeros(1) if mask is None else cut_out(np.float32(mask), panel.square(index))
+        seen = np.zeros(1) if mask is None else cut_out(mask.astype("f4"), panel.square(index))
         clipped.append(float(np.mean(seen > 0)))
     result = calibrate(capture, patches, clipped, reflectance, label.serial)
     green = capture.index(GREEN_NM)

@@ -74,5 +74,5 @@ def common_view(exposure: Exposure) -> View:
         cv2.patchNaNs(radiance[band], 0)
         if (clipped := exposure.saturated(band)) is not None:
             saturated = np.zeros(radiance.shape, bool) if saturated is None else saturated
-            saturated[band] = draw(np.float32(clipped), STEP, sources) > 16
+            saturated[band] = draw(clipped.astype(np.float32), STEP, sources) > 16
     return View(exposure, alignment, radiance, covered, saturated)
