@@ -1,22 +1,23 @@
 """The daemon's own CPU, memory and open files: idle, at one capture a second, and over a long run.
 
 The simulated devices live in this process, so their work is not counted.
-Usage: daemon_load.py [SCANS of the long run, default 5000]
+Usage: daemon_load.py [rate] [soak] [page]
 """
 
-import json
 import os
 import sys
 import tempfile
 import time
-import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from daemon_support import read_until, start, write_config
+from daemon_support import read_until, running, start, write_config
+from leafscan.records.log import Log
+from leafscan.service.page.view import page_state
 from leafscan.simulators.rig import Rig
 from leafscan.simulators.sources import Trays
+from log_scale import add
 
 
 def cpu_s(process):
@@ -30,16 +31,6 @@ def footprint(process):
     return f"{pages * os.sysconf('SC_PAGE_SIZE') / 1e6:.0f} MB, {files} open files"
 
 
-def page_ms(url):
-    times = []
-    for _ in range(20):
-        begun = time.perf_counter()
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url + "state") as r:
-            json.load(r)
-        times.append(time.perf_counter() - begun)
-    return 1000 * min(times)
-
-
 @contextmanager
 def daemon(regions, *words):
     with tempfile.TemporaryDirectory() as name, Rig(Trays()) as rig:
@@ -51,9 +42,8 @@ def daemon(regions, *words):
         config = write_config(Path(name) / "leafscan.toml", rig, more)
         with start("--config", config, "--data", name, *words) as process:
             try:
-                url = read_until(process, r"http://\S+")[0]
                 read_until(process, "Ready")
-                yield process, url
+                yield process
             finally:
                 process.terminate()
                 process.communicate()
@@ -66,27 +56,43 @@ def scans(process, count):
     return time.monotonic() - begun, cpu_s(process) - used
 
 
-with daemon("leaves") as (process, _):
-    time.sleep(2)
-    used = cpu_s(process)
-    time.sleep(30)
-    print(f"idle: {100 * (cpu_s(process) - used) / 30:.2f} % of a core", flush=True)
+def rate():
+    with daemon("leaves") as process:
+        time.sleep(2)
+        used = cpu_s(process)
+        time.sleep(30)
+        print(f"idle: {100 * (cpu_s(process) - used) / 30:.2f} % of a core", flush=True)
+    for regions in ("leaves", "canopy"):
+        with daemon(regions, "--interval", 1) as process:
+            scans(process, 20)  # until the budget for frames is full
+            wall_s, used = scans(process, 30)
+            print(f"{regions}: {30 / wall_s:.2f} scans/s, {1000 * used / 30:.0f} ms of CPU each")
 
-for regions in ("leaves", "canopy"):
-    with daemon(regions, "--interval", 1) as (process, _):
-        scans(process, 3)
-        wall_s, used = scans(process, 30)
-        print(
-            f"{regions}: {30 / wall_s:.2f} scans/s, {1000 * used / 30:.0f} ms of CPU each",
-            flush=True,
-        )
 
-if total := int(sys.argv[1]) if len(sys.argv) > 1 else 5000:
-    with daemon("leaves", "--interval", 0.01) as (process, url):
+def soak(total=5000):
+    with daemon("leaves", "--interval", 0.01) as process:
         for step in range(1, 11):
             _, used = scans(process, total // 10)
-            print(
-                f"after {step * total // 10} scans: {footprint(process)}, "
-                f"{10_000 * used / total:.0f} ms of CPU each, page {page_ms(url):.1f} ms",
-                flush=True,
-            )
+            each = f"{10_000 * used / total:.0f} ms of CPU each"
+            print(f"after {step * total // 10} scans: {footprint(process)}, {each}", flush=True)
+
+
+def page():
+    for count in (10, 100_000):
+        with tempfile.TemporaryDirectory() as name:
+            with Log(name) as log:
+                for first in range(0, count, 1000):
+                    with log.transaction():
+                        for index in range(first, min(count, first + 1000)):
+                            add(log, index)
+            with running(Path(name)) as bench:
+                for _ in range(10):
+                    bench.scan()
+                begun = time.thread_time()
+                for _ in range(100):
+                    page_state(bench.control)
+                print(f"{count} scans: {10 * (time.thread_time() - begun):.1f} ms of CPU a page")
+
+
+for part in sys.argv[1:] or ("rate", "soak", "page"):
+    {"rate": rate, "soak": soak, "page": page}[part]()

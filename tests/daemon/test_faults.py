@@ -57,7 +57,6 @@ def test_cables_pulled_and_replaced(tmp_path):
             bench.trouble(part, False)
         rig.serial.noisy = True
         bench.scan()
-        bench.camera.source.scene(False)
         rig.meter.send(b"\x80\xfe4\r\n")
         bench.told("garbled")
         bench.clamp(40)
@@ -92,6 +91,20 @@ def test_a_camera_that_hangs_after_the_exposure_and_then_reboots(tmp_path):
             bench.scan()
             assert_all_scanned(bench, 2)
             assert camera.exposures[1].manual["exposure1"] == 2.0
+
+
+def test_a_capture_that_a_restart_made_the_camera_forget_comes_from_its_card(bench, tmp_path):
+    bench.camera.source.scene(False)
+    bench.camera.capture_s = 1000
+    bench.control.scan("button")
+    wait_for(lambda: "capture" in bench.log.last_triggers()[0].details)
+    bench.camera.reboot()
+    bench.told("waits for the camera's card")
+    bench.camera.write_card(tmp_path / "card")
+    complete_from_card(bench.log, tmp_path / "card")
+    assert bench.log.scans_of_trigger(1) == [
+        exposure.shot.id for exposure in bench.camera.exposures
+    ]
 
 
 def test_lost_gps_and_clocks_that_jump(bench, monkeypatch):
@@ -138,7 +151,7 @@ def test_a_disk_that_fills_in_the_middle_of_a_scan_loses_nothing(bench, tmp_path
     with monkeypatch.context() as log_patch:
         log_patch.setattr(bench.log, "add_scan", refuse(StorageError("The disk is full")))
         with monkeypatch.context() as patch:
-            patch.setattr(frames, "write_durably", refuse(OSError(errno.ENOSPC, "No space")))
+            patch.setattr(frames, "_write_synced", refuse(OSError(errno.ENOSPC, "No space")))
             assert bench.scan().state == "waiting"
             bench.told("No space")
         bench.trouble("log")
@@ -184,7 +197,7 @@ def test_a_second_daemon_is_refused(bench, cli, tmp_path):
     assert status == 1 and "already running" in err
 
 
-def test_the_panel_reaches_back_and_outlasts_a_restart(tmp_path):
+def test_the_panel_reaches_back_outlasts_a_restart_and_serves_a_redo(tmp_path, cli):
     with Rig(Trays(1, 3)) as rig:
         rig.camera.expose()  # the one with the panel in it
         with running(tmp_path, rig) as bench:
@@ -197,6 +210,11 @@ def test_the_panel_reaches_back_and_outlasts_a_restart(tmp_path):
             assert bench.signals[-1] == Signal.GOOD
             found = [logged.scan.calibration for logged in bench.log.scans()]
             assert found == ["panel", "panel_in_frame", "panel"]
+            for value in (30, 40, 50):
+                bench.clamp(value)
+            assert cli("scan", tmp_path / "frames", "--data", tmp_path, "--jobs", 1)[0] == 0
+            assert [logged.scan.calibration for logged in bench.log.scans()] == found
+            assert bench.measured()[-3:] == [30, 40, 50]
 
 
 @pytest.mark.parametrize("clock_set", [True, False])

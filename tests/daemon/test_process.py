@@ -52,12 +52,12 @@ def test_each_step_is_synced_before_the_next(tmp_path):
         "S": r"sync\(.*sqlite-wal",
         "!": r"GET /capture\?",
         "f": r"sync\(.*\.tif",
-        "D": r"sync\(.*/spool>",
+        "D": r"sync\(.*/spool(/\d+\.part)?>",
         "A": r'write\(1<.*"scan=',
     }
     lines = trace.read_text().splitlines()
     order = "".join(key for line in lines for key in steps if re.search(steps[key], line))
-    assert re.search(r"w+S!w+SfffffDw+SA", order), order
+    assert re.search(r"w+S!w+SfffffDDw+SA", order), order
 
 
 def test_systemd_hears_ready_and_pings_that_stop_when_the_work_hangs(tmp_path, monkeypatch):

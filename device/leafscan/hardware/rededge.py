@@ -75,7 +75,7 @@ class RedEdge:
         if self.serial and status.sd_status != "Ok":
             raise DeviceError("The camera's card is full or missing", "Give it an empty one.")
         try:
-            moment = datetime.fromisoformat(status.utc_time or "")
+            moment = datetime.fromisoformat(str(status.utc_time))
         except ValueError:
             return None
         return moment if status.utc_time_valid and moment.tzinfo else None

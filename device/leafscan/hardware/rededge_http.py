@@ -26,12 +26,13 @@ class Refused(DeviceError):
 
 
 class Status(msgspec.Struct):
-    sd_status: str = "Ok"
-    sd_gb_free: float | None = None
-    dls_status: str = "unknown"
-    utc_time: str | None = None
-    utc_time_valid: bool = False
-    auto_cap_active: bool = False
+    """Keys and types vary with the firmware, and none is worth refusing a scan for."""
+
+    sd_status: Any = "Ok"
+    sd_gb_free: Any = None
+    dls_status: Any = "unknown"
+    utc_time: Any = None
+    utc_time_valid: Any = False
 
 
 class _Capture(msgspec.Struct):

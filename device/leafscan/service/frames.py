@@ -1,5 +1,6 @@
 """Raw frames on disk: `spool/` until they have become a result, then `frames/` within a budget."""
 
+import os
 import shutil
 import threading
 from collections import deque
@@ -8,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from leafscan.errors import StorageError
-from leafscan.files import sync_folder, write_durably
+from leafscan.files import sync_folder
 
 GB = 10**9
 _PANEL = "-panel"
@@ -59,7 +60,8 @@ class Frames:
         try:
             part.mkdir(exist_ok=True)
             for name, content in files.items():
-                write_durably(part / name, content)
+                _write_synced(part / name, content)
+            sync_folder(part)
             if check:
                 check([part / name for name in files])
             part.rename(folder)
@@ -93,6 +95,14 @@ class Frames:
 
     def _short(self) -> bool:
         return shutil.disk_usage(self._spool).free < self._reserve
+
+
+def _write_synced(path: Path, content: bytes) -> None:
+    """Under its own name at once, since the folder is renamed as a whole."""
+    with path.open("wb") as stream:
+        stream.write(content)
+        stream.flush()
+        os.fsync(stream.fileno())
 
 
 def _size(folder: Path) -> int:

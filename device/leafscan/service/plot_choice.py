@@ -28,7 +28,7 @@ class PlotChoice:
         plots = self._log.plot_list()
         if name and plots and name not in plots.by_id:
             raise InputError(f"The list {plots.name} has no plot {name}")
-        if len(name) > LONGEST_NAME or not name.isprintable():
+        if not plots and (len(name) > LONGEST_NAME or len(name.splitlines()) > 1):
             raise InputError(f"A plot's name is one line of up to {LONGEST_NAME} characters")
         self._log.set_state("plot", name)
 

@@ -114,7 +114,6 @@ function tableRow(className, ...cells) {
 }
 
 function show(next) {
-  if (connected && next.version < state.version) return;
   if (!connected) $("overlay").removeAttribute("src"); // it may have failed to load meanwhile
   if (next.plot_list !== state?.plot_list || !connected) showPlots();
   [state, connected] = [next, true];
