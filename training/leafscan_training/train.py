@@ -142,15 +142,19 @@ def _run(
 
 
 def _fit_all(calls: list[tuple], jobs: int) -> Iterator[list[Fitted]]:
-    """Workers take seconds to start, so they are called in only once the job has proved long."""
     started = time.process_time()
     for done, call in enumerate(calls):
-        left, spent_s = len(calls) - done, time.process_time() - started
-        if jobs > 1 and spent_s > 0.5 and spent_s * left > WORTH_WORKERS_S * done > 0:
+        left = len(calls) - done
+        if jobs > 1 and _worth_workers(time.process_time() - started, done, left):
             pool = Parallel(min(jobs, left), return_as="generator", max_nbytes=None)
             yield from pool(delayed(fit_candidates)(*rest) for rest in calls[done:])
             return
         yield fit_candidates(*call)
+
+
+def _worth_workers(spent_s: float, done: int, left: int) -> bool:
+    """They take seconds to start, so they are called in only once the job has proved long."""
+    return spent_s > 0.5 and spent_s * left > WORTH_WORKERS_S * done
 
 
 def _model_info(found: Findings, validation: str, seed: int) -> ModelInfo:
@@ -165,6 +169,7 @@ def _model_info(found: Findings, validation: str, seed: int) -> ModelInfo:
         unit=dataset.unit,
         sensor=dataset.sensor,
         scale=dataset.scale,
+        scan=dataset.scan,
         inputs=blocks[0],
         more_inputs=tuple(blocks[1:]),
         classes=found.classes,
