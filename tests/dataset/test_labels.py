@@ -157,9 +157,11 @@ def test_dates_as_spreadsheets_spell_them(text):
     assert cells(one_column("date", [text]), "day") == ["2025-06-14"]
 
 
-def test_a_date_that_reads_two_ways_is_refused():
-    with pytest.raises(InputError, match="day or the month first"):
-        cells(one_column("date", ["01/02/2025"]), "day")
+def test_a_date_that_reads_two_ways_is_not_guessed(load):
+    rows = scanned(plant=lambda i: i % 12, date=lambda i: f"2025-01-0{2 + i // 12}")
+    sheet = [{"plant": i % 12, "date": f"1/{2 + i // 12}/2025", "spad": i} for i in range(24)]
+    with pytest.raises(InputError, match="write dates like"):
+        load(rows, sheet)
 
 
 @given(st.lists(st.text("aB1./\\_ -:", min_size=1, max_size=8), min_size=1, max_size=5))

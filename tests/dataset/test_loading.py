@@ -63,9 +63,10 @@ def test_a_sensor_resamples_spectra(load):
         (changed(leaves(), flags=lambda i: "misaligned"), {}, r"Too few.*\(misaligned 24\)"),
         (changed(leaves(), site=lambda i: "x"), {"group": "site"}, "'site' gives 1 group"),
         (changed(leaves(), site=lambda i: "x"), {"where": [("site", "y")]}, "holds: x"),
+        (changed(leaves(), X717=lambda i: 0.3), {}, "Two columns hold reflectance at 717"),
         ([{"spad": i, "height": i} for i in range(20)], {}, "no column of measurements"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_a_refusal_names_the_column_or_row(load, rows, options, words):
     with pytest.raises(LeafscanError, match=words):
@@ -117,9 +118,12 @@ def test_duplicate_ids_are_named_and_never_split(load):
         ({"scan": lambda i: i, "region": lambda i: 1, "leaf_id": lambda i: i // 2}, "scan", 12),
         ({"scan": lambda i: i, "region": lambda i: 1, "leaf": lambda i: f"L{i // 3}"}, "scan", 8),
         ({"leaf": lambda i: f"L{i // 3}"}, None, 8),
+        ({"leaf": lambda i: ("sun", "shade")[i % 2], "region": lambda i: f"r{i % 6}"}, None, 24),
+        ({"plot": lambda i: i // 6, "sample": lambda i: i % 6}, "plot", 4),
+        ({"plot": lambda i: i // 6, "sample": lambda i: i % 23}, "plot", 3),
         ({}, None, 24),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_groups(load, cells, by, count):
     found = load(changed(leaves(), **cells))

@@ -4,6 +4,7 @@ import re
 import shlex
 from xml.etree import ElementTree
 
+import cv2
 import numpy as np
 import pytest
 
@@ -106,6 +107,21 @@ def test_classes_get_their_own_figures_and_those_of_an_earlier_run_go(train, tmp
     assert "<td>ash</td><td>15</td>" in page
     assert "bands chosen" in page
     assert "<b>" not in page
+
+
+def test_a_folder_is_scanned_first_and_a_broken_file_costs_only_itself(train, tmp_path):
+    (tmp_path / "photos").mkdir()
+    for plant in range(12):
+        for view in range(2):
+            image = np.full((120, 160, 3), 235, np.uint8)
+            cv2.ellipse(image, (80, 60), (50, 30 + view), 0, 0, 360, (40, 170 - 7 * plant, 60), -1)
+            cv2.imwrite(str(tmp_path / f"photos/P{plant}_{view}.png"), image)
+    (tmp_path / "photos/broken.jpg").write_bytes(b"half a file")
+    sheet = write_csv(tmp_path / "s.csv", [{"plant": f"P{i}", "spad": 20 + i} for i in range(12)])
+    status, summary, err = train(tmp_path / "photos", "spad", "--labels", sheet, model="ridge")
+    assert (status, summary["rows"], summary["group"]) == (1, 12, "plant")
+    assert summary["r2"] > 0.8
+    assert "broken.jpg" in err
 
 
 def test_a_model_that_learns_nothing_is_called_that(train, tmp_path):

@@ -5,7 +5,7 @@ from leafscan.predict.inputs import Measured, source_matrix
 from leafscan.predict.leaf_checks import check_leaves
 from leafscan.records.tables import read_table
 from leafscan_training.disturb import disturbed
-from models_support import FIVE
+from models_support import FIVE, leaf_spectrum
 
 LEAVES = {
     "green": (0.05, 0.14, 0.05, 0.30, 0.46),
@@ -52,6 +52,12 @@ def test_a_noisy_card_and_an_empty_input_do_not_pass():
     assert check([*noisy, np.zeros(5)])[0].all()
     flat = Measured(np.arange(1000.0, 2400, 10), np.full((1, 140), 0.5), {})
     assert check_leaves(flat)[0].all()
+
+
+def test_a_field_spectrum_passes_with_nonsense_in_its_water_bands():
+    grid = np.arange(350.0, 2500, 5)
+    spectrum = np.where((grid > 1800) & (grid < 1950), 9 * np.sin(grid), leaf_spectrum(grid))
+    assert not np.any(check_leaves(Measured(grid, spectrum[None], {})))
 
 
 @pytest.mark.parametrize("name", ["angers", "forest"])

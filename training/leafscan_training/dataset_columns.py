@@ -6,7 +6,7 @@ import numpy as np
 
 from leafscan.errors import InputError, UsageError
 from leafscan.measure import photo_features
-from leafscan.measure.bands import SENSORS
+from leafscan.measure.bands import SENSORS, is_spectrum
 from leafscan.measure.indices import INDICES
 from leafscan.predict.inputs import (
     BRIGHTEST_FRACTION,
@@ -16,6 +16,7 @@ from leafscan.predict.inputs import (
     reflectance_columns,
     source_of,
 )
+from leafscan.predict.leaf_checks import NOISY_FROM_NM
 from leafscan.predict.model_file import Source
 from leafscan.records.tables import Table
 from leafscan_training.dataset_notes import some
@@ -62,7 +63,7 @@ def choose_source(
     with_features = np.isfinite([*features.values()]).any(axis=0).sum()
     if sensor or sum(found[0] for found in grids) > with_features:
         grid = max(grids, key=lambda found: found[:2])[2] if grids else np.zeros(0)
-        _check_reflectance(measured, rows)
+        _check_reflectance(measured, rows, grid)
         source = source_of(grid.tolist()) if sensor is None else _sensor_source(sensor, grid)
         known = [name for name, bands in SENSORS.items() if band_source(bands) == source]
         return source, sensor or (known[0] if known else source.kind)
@@ -90,9 +91,12 @@ def _sensor_source(sensor: str, grid: np.ndarray) -> Source:
     return source
 
 
-def _check_reflectance(measured: Measured, rows: np.ndarray) -> None:
+def _check_reflectance(measured: Measured, rows: np.ndarray, grid: np.ndarray) -> None:
+    if (twice := grid[1:][np.diff(grid) == 0]).size:
+        raise InputError(f"Two columns hold reflectance at {twice[0]:g} nm", "Remove one of them.")
     values = measured.reflectance[rows]
     too_high = 2 * (values > BRIGHTEST_FRACTION).sum(axis=0) > np.isfinite(values).sum(axis=0)
+    too_high &= (measured.wavelengths < NOISY_FROM_NM) | (not is_spectrum(grid.tolist()))
     if too_high.any():
         raise InputError(
             f"The columns for {some(f'{nm:g}' for nm in measured.wavelengths[too_high])} nm are "

@@ -9,31 +9,19 @@ from scipy.sparse.csgraph import connected_components
 from leafscan.errors import InputError
 from leafscan.records.tables import Table
 from leafscan_training.dataset_notes import counted
-from leafscan_training.labels_keys import HEADERS, cells, header, plain
+from leafscan_training.labels_keys import HEADERS, header, identities, plain
 
 _FEWEST_GROUPS = 3  # one to test on, and two to tune on
-
-
-def leaf_keys(table: Table) -> list[list[tuple[str, ...] | None]]:
-    """Each way in which the table says that rows are of one leaf. None where a row has no id."""
-    scans, files, plants, plots = (cells(table, role) for role in ("scan", "file", "plant", "plot"))
-    places = list(zip(scans, files, plants, plots, strict=True))
-    ways = []
-    for name in filter(table.find, (*HEADERS["id"], *HEADERS["leaf"])):
-        keys: list[tuple[str, ...] | None] = []
-        for cell, (scan, file, *plant) in zip(map(plain, table.texts(name)), places, strict=True):
-            # Leaf 3 is the third of its scan or plant, whereas a name such as L12 stands alone.
-            counts_leaves = name in HEADERS["leaf"] and cell.isdecimal()
-            keys.append(((scan or file) * counts_leaves, *plant, cell) if cell else None)
-        ways.append(keys)
-    return ways
 
 
 def form_groups(
     table: Table, x: np.ndarray, column: str | None, notes: list[str]
 ) -> tuple[np.ndarray, str | None]:
     """A group for each row, and the column behind it: `column`, or else plot, plant or scan."""
-    links: list[Sequence[Hashable]] = [*leaf_keys(table), [row.tobytes() for row in x]]
+    links: list[Sequence[Hashable]] = [[row.tobytes() for row in x]]
+    links += [
+        identities(table, name) for name in HEADERS["id"] + HEADERS["leaf"] if table.find(name)
+    ]
     levels = [found for role in ("plot", "plant", "scan") if (found := header(table, role))]
     choices = [table.column(column)] if column else levels
     for position, choice in enumerate(choices):

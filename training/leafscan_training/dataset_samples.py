@@ -15,7 +15,7 @@ from leafscan.records.table import column_key
 from leafscan.records.tables import Table
 from leafscan_training.dataset_notes import counted, lines, some
 from leafscan_training.labels import join, rows_by
-from leafscan_training.labels_keys import cells, header
+from leafscan_training.labels_keys import cells, header, identities
 
 _DERIVED = re.compile(r".+_(?:pred|low|high|probability|model|sd|uncorrected|correction)")
 
@@ -54,20 +54,20 @@ def samples_of_rows(
     """Each row that has a reading. Rows with one id and the same measurements are repeats."""
     samples = _plants_and_plots(table, target, values, counts)
     taken = {row for sample in samples for row in sample.rows}
-    roles = ["scan" if header(table, "scan") else "file", "leaf"]
-    roles = ["id"] if header(table, "id") else roles
-    headers = [found for role in roles if (found := header(table, role))]
-    if not header(table, roles[0]) and (plant := header(table, "plant")) and headers:
-        headers.insert(0, plant)
+    frame = header(table, "scan") or header(table, "file")
+    own = header(table, "id") or header(table, "leaf") or frame
+    ids = identities(table, own) if own else [None] * len(table)
+    headers = [own] if own else []
+    if own and not header(table, "id"):
+        headers = list(dict.fromkeys([frame or header(table, "plant") or own, own]))
     names = [" ".join(parts).strip() for parts in zip(*map(table.texts, headers), strict=True)]
-    names = names or [""] * len(table)
     numbers = np.column_stack([measured.reflectance, *measured.features.values()])
     read = [row for row in np.flatnonzero(counts).tolist() if row not in taken]
-    keys = ((names[row].casefold() or f"#{row}",) for row in read)
+    keys = (ids[row] or (f"line {row}", "") for row in read)
     doubled = []
     for members in rows_by(keys).values():
         rows = [read[member] for member in members]
-        name = names[rows[0]] or f"line {table.lines[rows[0]]}"
+        name = names[rows[0]] if ids[rows[0]] else f"line {table.lines[rows[0]]}"
         if len(rows) > 1:
             doubled.append(f"{name!r} ({lines(table, rows)})")
         for alike in rows_by((numbers[row].tobytes().hex(),) for row in rows).values():

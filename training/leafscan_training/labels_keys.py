@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from leafscan.errors import InputError
 from leafscan.records.entries import day_of, epoch_of
 from leafscan.records.log import UNDATED
+from leafscan.records.table import column_key
 from leafscan.records.tables import Table
 from leafscan_training.dataset_notes import lines, some
 
@@ -14,11 +15,12 @@ HEADERS = {
     "scan": ("scan", "scan_id"),
     "file": ("source", "file", "image", "photo", "filename", "file_name", "path", "capture"),
     "leaf": ("region", "leaf", "leaf_number", "leaf_no"),
-    "id": ("leaf_id", "sample_id", "sample", "id"),
+    "id": ("leaf_id", "sample_id", "sample", "id", "leaf_name", "sample_name", "sampleid"),
     "plant": ("plant", "plant_id", "tree", "tree_id"),
     "plot": ("plot", "plot_id"),
     "day": ("date", "day", "time"),
 }
+_FEWEST_IDS = 5
 _FILE_ENDING = re.compile(r"(?:(?<=img_\d{4})_(?:\d{1,2}|\*))?(?:\.[a-z][a-z0-9]{1,3})?\Z")
 _DAY_FORMATS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d.%m.%Y", "%d.%m.%y"),
@@ -48,7 +50,7 @@ def cells(table: Table, role: str) -> list[str]:
 
 
 def _days(table: Table, column: str) -> list[str]:
-    """ISO dates, where one format reads the whole column. Other cells stay as they are."""
+    """ISO dates, where one format reads the whole column. 01/02/2025 is not guessed at."""
     texts = list(map(_date_part, table.texts(column)))
     readings = []
     for form in _DAY_FORMATS:
@@ -57,12 +59,27 @@ def _days(table: Table, column: str) -> list[str]:
         except ValueError:
             continue
         readings.append([days.get(text, "") for text in texts])
-    if len(readings) > 1 and readings[0] != readings[1]:
-        raise InputError(
-            f"The dates in column {column!r} of {table.name} may have the day or the month first",
-            "Write them like 2025-06-30.",
-        )
-    return readings[0] if readings else list(map(plain, texts))
+    agreed = readings and all(reading == readings[0] for reading in readings)
+    return readings[0] if agreed else list(map(plain, texts))
+
+
+def identities(table: Table, column: str) -> list[tuple[str, ...] | None]:
+    """What each row's cell identifies; all None for kinds, such as a `leaf` of sun or shade."""
+    names = list(map(plain, table.texts(column)))
+    keys: list[tuple[str, ...]] = [(name,) for name in names]
+    scans = [
+        scan or file for scan, file in zip(cells(table, "scan"), cells(table, "file"), strict=True)
+    ]
+    if column_key(column) in HEADERS["leaf"]:
+        # Leaf 3 is the third of its scan, whereas a name such as L12 stands alone.
+        keys = [(scan * name.isdecimal(), name) for scan, name in zip(scans, names, strict=True)]
+    within = list(zip(cells(table, "plot"), cells(table, "plant"), keys, strict=True))
+    if len(set(keys)) < 0.75 * len(set(within)):  # the count starts again in each plot or plant
+        keys = [(plot, plant, *key) for plot, plant, key in within]
+    is_place = column_key(column) == "region" and not any(scans)
+    if is_place or len(set(keys)) < min(_FEWEST_IDS, len(keys) / 2):
+        return [None] * len(keys)
+    return [key if name else None for key, name in zip(keys, names, strict=True)]
 
 
 def _date_part(cell: str) -> str:

@@ -93,7 +93,7 @@ class TablePredictions:
                 values = self.table.floats(name)
             except InputError:
                 return [text or None for text in texts]
-            whole = all(text.isdecimal() or not text for text in texts)
+            whole = all(text.lstrip("-").isdecimal() or not text for text in texts)
             return [
                 (text or None) if math.isnan(value) else int(value) if whole else value
                 for text, value in zip(texts, values, strict=True)

@@ -13,6 +13,7 @@ from leafscan.predict.inputs import BRIGHTEST_FRACTION, Measured
 # leaf back again, which makes that 0.73 or more.
 BRIGHTEST_LEAF = 0.68
 USUAL_SHARE = 0.1  # where more training rows than this fail a check, it does not suit the model
+NOISY_FROM_NM = 1300  # in sunlight, the air's water bands beyond this hold any value
 _SPECTRUM_REACH_NM = 45.0  # a spectrum of 500 to 800 nm still shows blue and near infrared
 
 
@@ -22,7 +23,8 @@ def check_leaves(measured: Measured) -> tuple[np.ndarray, np.ndarray]:
     for rows, grid, reflectance in measured.by_grid():
         if grid.size < 3:
             continue
-        low, high = np.quantile(reflectance, [0.02, 0.98], axis=1)
+        clear = (grid < NOISY_FROM_NM) | (grid[0] > 700)
+        low, high = np.quantile(reflectance[:, clear], [0.02, 0.98], axis=1)
         flat = high - low < 0.1 * high
         no_leaf[rows] = flat | (high < 0.02) | (high > BRIGHTEST_FRACTION) | (low < -0.05)
         bands = FiveBands(*(_at(grid, reflectance, band.centre_nm) for band in REDEDGE))

@@ -108,7 +108,7 @@ def _score_rows(outcome: Outcome) -> list[Row]:
         {
             "Score": _SCORES.get(key, (key,))[0],
             "This model": value,
-            guess: outcome.baseline.get(key),
+            guess: None if key == "bias" else outcome.baseline.get(key),
             "Meaning": _SCORES.get(key, ("",))[-1],
         }
         for key, value in outcome.scores.items()

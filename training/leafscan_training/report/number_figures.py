@@ -73,9 +73,10 @@ def predicted_against_measured(
 
 def residuals_by_group(dataset: Dataset, outcome: Outcome) -> Iterator[Drawing]:
     held = outcome.held_out
-    name = dataset.group_by or factor(dataset)[0]
-    if name:
-        groups = (dataset.groups if dataset.group_by else dataset.columns[name])[held.rows]
+    if dataset.group_by and len(dataset) >= 2 * len(set(dataset.groups)):
+        name, groups = dataset.group_by, dataset.groups[held.rows]
+    elif name := factor(dataset)[0]:
+        groups = dataset.columns[name][held.rows]
     else:
         name, groups = "fold", (held.folds + 1).astype(str)
     sizes = Counter(groups.tolist())
