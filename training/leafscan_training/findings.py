@@ -44,6 +44,10 @@ class Findings:
             return True
         return self.scores.get("rmse_tilted", np.inf) <= FRAGILE * self.scores.get("rmse", 0)
 
+    def name_of(self, round_: Round) -> str:
+        names = [self.recipe.candidates[index].name for index in sorted(round_.chosen)]
+        return " + ".join(names) or "baseline"
+
     def member(self, index: int) -> Member:
         member = self.final.fits[index].member
         assert member is not None
@@ -61,6 +65,11 @@ class Findings:
                 f"On simulated tilted and glossy leaves the RMSE rises from {scores['rmse']:.3g} "
                 f"to {scores['rmse_tilted']:.3g}. If new leaves will not lie as these did, train "
                 "with --recipe tilted."
+            )
+        if len(self.outer) == 1 and set(self.outer[0].chosen) != set(self.final.chosen):
+            notes.append(
+                f"The scores are those of {self.name_of(self.outer[0])}, chosen without the test "
+                f"rows. On all rows the same rule chose {self.name_of(self.final)}."
             )
         if len(self.dataset) > SEARCH_ROWS:
             notes.append(f"Candidates were tuned on {SEARCH_ROWS} rows, then fitted on all.")

@@ -187,7 +187,7 @@ def _model_info(found: Findings, validation: str, seed: int) -> ModelInfo:
             "recipe": recipe.name,
             "seed": seed,
         },
-        method=" + ".join(recipe.candidates[index].name for index in final.chosen) or "baseline",
+        method=found.name_of(final),
         credit=recipe.credit,
         libraries=library_versions(),
     )

@@ -74,7 +74,8 @@ def describe(dataset: Dataset, split: Split, folds: Sequence[Fold]) -> str:
     repeats = 1 if split.method == "kennard-stone" else split.repeats
     words = f"{len(folds) // repeats} folds"
     if split.method != "kfold":
-        words = f"a {split.method.replace('kennard-stone', 'Kennard-Stone')} split of {len(folds[0][0])} to {len(folds[0][1])} rows"
+        name = "stratified" if split.method == "stratified" else "Kennard-Stone"
+        words = f"a {name} split of {len(folds[0][0])} to {len(folds[0][1])} rows"
     if repeats > 1:
         words += f", {repeats} times"
     return words + (f", each {dataset.group_by} held out whole" if dataset.group_by else "")
