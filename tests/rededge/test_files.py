@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from leafscan import api
 from leafscan.errors import InputError
 from leafscan.pipeline import batch
+from leafscan.runtime import shipped_model
 from leafscan.sensors.rededge.capture import read_capture
 from leafscan.sensors.rededge.codes import parse_panel
 from leafscan.sensors.rededge.radiometry import falloff
@@ -154,3 +155,10 @@ def test_any_code_is_a_usable_panel_or_none(text):
         assert low_nm < high_nm and 0 < low < 1 and 0 < high < 1
     else:
         assert label is None or text.startswith(label.serial)
+
+
+def test_two_models_for_one_column_are_refused(shot, tmp_path, cli):
+    write(shot, tmp_path, 0)
+    model = shipped_model("spad.onnx")
+    status, _, err = cli("scan", tmp_path, "--model", model, "--model", model)
+    assert status == 2 and "Two models give spad" in err

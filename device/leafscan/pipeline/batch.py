@@ -11,7 +11,7 @@ from time import monotonic
 
 import cv2
 
-from leafscan.errors import InputError, LeafscanError
+from leafscan.errors import InputError, LeafscanError, UsageError
 from leafscan.pipeline.inputs import Inputs
 from leafscan.pipeline.jobs import Failure, Job
 from leafscan.pipeline.outputs import Outputs
@@ -32,12 +32,14 @@ class Scanned:
     preview: bytes | None
     messages: tuple[str, ...]
     failure: LeafscanError | None  # it has rows, but they hold no measurement
-    unsuited: tuple[LeafscanError, ...]  # set if no model suits it
+    unsuited: tuple[LeafscanError, ...]
 
 
 def _scan(scanner: Scanner, outputs: Outputs, job: Job, name: str) -> Scanned | Failure:
     try:
         result = scanner.scan_job(job)
+    except UsageError:
+        raise
     except LeafscanError as error:
         return Failure(job.source, error)
     except OSError as error:
@@ -50,7 +52,7 @@ def _scan(scanner: Scanner, outputs: Outputs, job: Job, name: str) -> Scanned | 
         preview=result.overlay_jpeg() if outputs.preview else None,
         messages=result.messages,
         failure=result.measurement.failure,
-        unsuited=() if result.models else result.unsuited,
+        unsuited=result.unsuited,
     )
 
 

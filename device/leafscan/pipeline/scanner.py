@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cv2
 
-from leafscan.errors import LeafscanError
+from leafscan.errors import LeafscanError, UsageError
 from leafscan.measure.bands import band_name
 from leafscan.pipeline.jobs import Job, Measurement, Options
 from leafscan.pipeline.overlay import outlined
@@ -24,7 +24,7 @@ class Result:
     scan: Scan  # with its predictions
     measurement: Measurement
     models: tuple[Model, ...]  # those that suit this input
-    unsuited: tuple[LeafscanError, ...]  # why each of the others does not
+    unsuited: tuple[LeafscanError, ...]  # for each target that no model could give, why
 
     @property
     def panel(self) -> PanelCalibration | None:
@@ -76,19 +76,26 @@ class Scanner:
         rows = scan.rows() if scan.regions else []
         columns = list(rows[0]) if rows else [band_name(nm) for nm in measurement.wavelengths]
         suited: dict[str, Model] = {}
-        unsuited, answers = [], []
+        unsuited: dict[str, LeafscanError] = {}
         for model in self.models:
+            target = model.info.target
             try:
                 model.check(columns)
             except LeafscanError as error:
-                unsuited += [error] * bool(columns)
+                unsuited.setdefault(target, error)
                 continue
-            # Where several models give one target, the first that suits the input has the column.
-            if suited.setdefault(model.info.target, model) is model and rows:
-                answers.append(model.predict(rows))
+            if suited.setdefault(target, model) is not model:
+                raise UsageError(
+                    f"Two models give {target} for this input, and a row has one column for it",
+                    "Scan with one, and compare the other with `leafscan predict`.",
+                )
+        answers = [model.predict(rows) for model in suited.values() if rows]
+        unanswered = [
+            error for target, error in unsuited.items() if columns and target not in suited
+        ]
         regions = tuple(
             replace(region, predictions=tuple(answer[index] for answer in answers))
             for index, region in enumerate(scan.regions)
         )
         scan = replace(scan, regions=regions)
-        return Result(scan, measurement, tuple(suited.values()), tuple(unsuited))
+        return Result(scan, measurement, tuple(suited.values()), tuple(unanswered))
