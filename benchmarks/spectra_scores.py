@@ -5,16 +5,13 @@ python benchmarks/spectra_scores.py [default] [bands] [paper]
 The papers' recipes keep their own single split, and run with one seed.
 """
 
-import contextlib
-import io
 import json
+import os
+import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from statistics import mean
-
-from leafscan.cli import main as leafscan
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data" / "spectra"
 TASKS = [  # table, target, what is held out whole
@@ -30,14 +27,15 @@ TASKS = [  # table, target, what is held out whole
 
 def train(table, *words):
     """The summary row, or None if the table cannot serve the method."""
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        contextlib.redirect_stdout(io.StringIO()) as printed,
-        contextlib.redirect_stderr(io.StringIO()),
-    ):
-        fixed = ["--out", f"{folder}/model.onnx", "--format", "jsonl", "--jobs", "1"]
-        failed = leafscan(["train", str(DATA / f"{table}.csv"), *fixed, *words])
-    return None if failed else json.loads(printed.getvalue())
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "leafscan", "train", DATA / f"{table}.csv", *words]
+        command += ["--out", f"{folder}/model.onnx", "--format", "jsonl", "--jobs", "1"]
+        printed = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL).stdout
+    return json.loads(printed) if printed else None
+
+
+def cpu_seconds():
+    return os.times().children_user + os.times().children_system
 
 
 def main(*methods):
@@ -45,19 +43,19 @@ def main(*methods):
         for table, target, group in TASKS:
             score, paper = ("f1", "wetland") if target == "species" else ("r2", "wolfberry")
             words = {"default": [], "bands": ["--sensor", "rededge"], "paper": ["--recipe", paper]}
-            start = time.process_time()
+            start = cpu_seconds()
             rows = [
                 train(table, "--target", target, "--group", group, "--seed", seed, *words[method])
                 for seed in ("0" if method == "paper" else "012")
             ]
             print(f"{method}, {target} in {table}, by {group}: ", end="")
             if None in rows:
-                print("refused")
+                print("no model")
                 continue
             scores = [row[score] for row in rows]
             print(
                 f"{score} {mean(scores):.3f} ({min(scores):.3f} to {max(scores):.3f}), "
-                f"{(time.process_time() - start) / len(rows):.0f} s a run, {rows[0]['chosen']}",
+                f"{(cpu_seconds() - start) / len(rows):.0f} s a run, {rows[0]['chosen']}",
                 flush=True,
             )
 

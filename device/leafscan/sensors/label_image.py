@@ -21,9 +21,7 @@ def read_label_image(path: Path, shape: tuple[int, int]) -> tuple[np.ndarray, bo
     values = _pixels(path, shape)
     numbered = values.ndim == 2
     if not numbered:
-        visible = values[..., :3] * (values[..., 3:] > 0)
-        numbered = bool((visible == visible[..., :1]).all())
-        values = visible[..., 0] if numbered else visible @ np.array([65536, 256, 1], np.int32)
+        values, numbered = _colours(values)
     values = np.where(values > 0, values, 0)  # a GIS marks no data as negative, or as NaN
     found = np.unique(values[values > 0])
     if not 0 < found.size <= MAX_REGIONS:
@@ -31,10 +29,21 @@ def read_label_image(path: Path, shape: tuple[int, int]) -> tuple[np.ndarray, bo
             f"{path.name} has {found.size} regions, and needs 1 to {MAX_REGIONS:,}", _REMEDY
         )
     if not numbered:
-        values = np.searchsorted(found, values, side="right")
+        for line in values:
+            line[:] = np.searchsorted(found, line, side="right")
     elif found[-1] > _HIGHEST or (found % 1).any():
         raise InputError(f"{path.name} holds fractions, or numbers above {_HIGHEST}", _REMEDY)
     return values.astype(np.uint16), numbered
+
+
+def _colours(rgba: np.ndarray) -> tuple[np.ndarray, bool]:
+    """One number for each colour, 0 where it is transparent, and whether all are greys."""
+    red, green, blue, alpha = np.moveaxis(rgba, -1, 0)
+    if ((red == green) & (red == blue) | (alpha == 0)).all():
+        return red * (alpha > 0), True
+    packed = rgba.view("<u4")[..., 0] & 0xFFFFFF
+    packed[alpha == 0] = 0
+    return packed, False
 
 
 def _pixels(path: Path, shape: tuple[int, int]) -> np.ndarray:
