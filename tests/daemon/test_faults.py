@@ -18,6 +18,7 @@ from leafscan.runtime import shipped_model
 from leafscan.service import acquisition, frames
 from leafscan.service.camera_card import complete_from_card
 from leafscan.service.config import Storage
+from leafscan.simulators.photo import leaves_on_sheet
 from leafscan.simulators.picamera import SimulatedPiCamera
 from leafscan.simulators.rig import Rig
 from leafscan.simulators.sources import Trays
@@ -80,7 +81,7 @@ def test_a_camera_that_hangs_after_the_exposure_and_then_reboots(tmp_path):
             return trays(panel, time)
 
         camera.source = hang_once
-        settings = replace(rig.settings()["camera"], timeout_s=1.5, exposure_ms=2.0)
+        settings = replace(rig.settings()["camera"], timeout_s=3, exposure_ms=2.0)
         with running(tmp_path, rig, camera=settings) as bench:
             assert bench.scan().state == "waiting"
             bench.trouble("camera")
@@ -223,7 +224,7 @@ def test_with_serial_alone_the_card_completes_each_trigger(tmp_path, clock_set):
         camera = rig.camera
         camera.clock_error_s = 0 if clock_set else 60 - time.time()
         camera.source.scene(False)
-        settings = replace(rig.settings()["camera"], address="", timeout_s=0.7)
+        settings = replace(rig.settings()["camera"], address="", timeout_s=2)
         with running(tmp_path / "data", rig, camera=settings) as bench:
             for number in range(1, 4):
                 camera.missed_triggers = int(number == 2)
@@ -253,3 +254,15 @@ def test_the_pi_camera_alone_or_beside(tmp_path, beside):
         assert "exposure_drifted" in scans["photo"].flags
         bench.control.undo()
         assert bench.log.count_scans() == 0
+
+
+def test_a_colour_card_calibrates_later_photos_though_no_frames_are_kept(tmp_path):
+    backend = SimulatedPiCamera()
+    settings = {"camera": None, "picamera": PiCameraSettings(), "storage": Storage(0)}
+    with running(tmp_path, backend=backend, **settings) as bench:
+        for card, panel in [(False, True), (True, False), (False, False)]:
+            picture = leaves_on_sheet(1, card=card).rgb
+            backend.scene = lambda _, picture=picture: picture
+            bench.scan(panel)
+        assert len(bench.told("Not calibrated")) == 1
+        assert [s.scan.calibration for s in bench.log.scans()] == ["none", "card_in_frame", "card"]

@@ -119,10 +119,8 @@ def test_the_demos_table_trains_a_model_that_the_daemon_runs(cli, tmp_path, monk
     with (demo / "leaves.csv").open() as stream:
         assert sum(bool(row["spad"]) for row in csv.DictReader(stream)) == 60
     pytest.importorskip("sklearn")
-    assert (
-        cli("train", demo / "leaves.csv", "--target", "spad", "--out", "mine.onnx", "--jobs", 1)[0]
-        == 0
-    )
+    options = ("--target", "spad", "--out", "mine.onnx", "--recipe", "tilted", "--jobs", 1)
+    assert cli("train", demo / "leaves.csv", *options)[0] == 0
     with running(tmp_path / "data", models=("mine.onnx",)) as bench:
         bench.scan()
         predictions = [region.predictions[0] for region in bench.log.last_scans()[0].scan.regions]

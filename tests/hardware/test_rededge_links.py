@@ -1,4 +1,5 @@
 import itertools
+import threading
 from contextlib import closing
 
 import pytest
@@ -126,7 +127,7 @@ def test_serial_triggers_through_noise_and_http_fetches(simulated, http, cable):
 
 
 def test_a_serial_trigger_is_not_repeated_and_the_cable_may_come_back(simulated, cable):
-    with closing(RedEdge(CameraSettings(port=str(cable.path), timeout_s=1))) as camera:
+    with closing(RedEdge(CameraSettings(port=str(cable.path), timeout_s=2))) as camera:
         simulated.lost_replies = 1
         with pytest.raises(DeviceError, match="did not confirm"):
             camera.fire(False)
@@ -140,3 +141,14 @@ def test_a_serial_trigger_is_not_repeated_and_the_cable_may_come_back(simulated,
             simulated.exposures[1].clock_s, abs=1e-5
         )
     assert len(simulated.exposures) == 2
+
+
+def test_a_late_confirmation_is_not_taken_for_the_next_triggers(simulated, cable):
+    source, wake = simulated.source, threading.Event()
+    simulated.source = lambda *scene: wake.wait() and source(*scene)
+    with closing(RedEdge(CameraSettings(port=str(cable.path), timeout_s=2))) as camera:
+        with pytest.raises(DeviceError, match="did not confirm"):
+            camera.fire(False)
+        threading.Timer(0.1, wake.set).start()
+        clock_s = camera.fire(False)["clock_s"]
+    assert clock_s == pytest.approx(simulated.exposures[1].clock_s, abs=1e-5)

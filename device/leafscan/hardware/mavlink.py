@@ -1,5 +1,6 @@
 """The RedEdge's serial port: MAVLink 1, which can trigger a capture but carries no image."""
 
+import contextlib
 import queue
 import time
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ from leafscan.hardware.serial_link import PortSettings, SerialLink
 
 CAMERA = 100
 HEARTBEAT_LOST_S = 3.5
+NEXT_CAPTURE_S = 1.5
 _START = 0xFE
 _OVERHEAD = 8
 _HEARTBEAT, _CONFIGURE, _CONTROL, _STATUS, _FEEDBACK = 0, 154, 155, 179, 180
@@ -67,6 +69,7 @@ class SerialCamera:
         self._codec = Codec(1, 191)
         self._heard = float("-inf")
         self._confirmations: queue.SimpleQueue[int] = queue.SimpleQueue()
+        self._overdue = False
         self._last_confirmed: tuple[int, int] | None = None
         self._link = SerialLink("camera", settings, self._receive)
         self._link.start()
@@ -91,10 +94,16 @@ class SerialCamera:
         while not self._confirmations.empty():
             self._confirmations.get()
         self._link.write(trigger_frame(self._codec, panel))
+        overdue, self._overdue = self._overdue, True
         try:
-            return self._confirmations.get(timeout=self._timeout_s) / 1e6
+            time_us = self._confirmations.get(timeout=self._timeout_s)
         except queue.Empty:
             raise DeviceError("The camera did not confirm the capture") from None
+        self._overdue = False
+        if overdue:  # that may have been the last trigger's, with ours still to come
+            with contextlib.suppress(queue.Empty):
+                time_us = self._confirmations.get(timeout=NEXT_CAPTURE_S)
+        return time_us / 1e6
 
     def close(self) -> None:
         self._link.close()

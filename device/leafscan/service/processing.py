@@ -9,12 +9,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from leafscan.errors import LeafscanError, StorageError
-from leafscan.flags import Grade, flag, grade, split_flags
+from leafscan.files import write_durably
 from leafscan.hardware.controls import Signal
 from leafscan.pipeline import photo
 from leafscan.pipeline.jobs import Failure, Options
@@ -24,6 +23,7 @@ from leafscan.records.log import Log
 from leafscan.records.rows import scan_rows
 from leafscan.sensors.rededge.calibration import PanelCalibration
 from leafscan.sensors.rededge.tags import read_band
+from leafscan.service.announcement import journal_fields, verdict
 from leafscan.service.config import Config
 from leafscan.service.frames import Frames
 from leafscan.service.model_set import ModelSet
@@ -34,6 +34,7 @@ from leafscan.service.status import Status
 BACKLOG = 4  # captures; with more waiting, triggers are refused
 HUNG_S = 45
 FATAL_TRIES = 10  # frames that end the process this often are set aside
+_COLOUR_CARD = "colour-card.jpg"
 _WITHOUT_PANEL = ("none", "light_sensor")
 
 
@@ -126,32 +127,30 @@ class Processor:
                 return None
             log.update_trigger(trigger.id, details={"tries": tries + 1})
             self._left_over.remove(trigger.id)
+        files = self._frames.files(trigger.id)
         try:
-            result = self._scan(trigger, self._frames.files(trigger.id))
-            overlay = result.overlay_jpeg()
+            result = self._scan(trigger, files)
         except StorageError:
             raise
         except (LeafscanError, OSError) as error:
             if trigger.state != "undone":
                 log.update_trigger(trigger.id, "failed", details={"error": str(error)})
             return self._status.tell(f"Capture {trigger.id} gave no scan. {error}", Signal.FAILED)
-        scan = result.scan
-        is_card = scan.calibration == "card_in_frame" and "card_refused" not in scan.flags
-        calibrates = bool(result.panel or is_card)
-        name = Path(scan.source).name
-        source = self._frames.kept_folder(trigger.id, calibrates) / name
-        scan = replace(scan, source=str(source))
-        known = log.scan(scan.id)
+        scan, overlay = result.scan, result.overlay_jpeg()
+        if is_card := scan.calibration == "card_in_frame" and "card_refused" not in scan.flags:
+            write_durably(log.folder / _COLOUR_CARD, files[0].read_bytes())
+        calibrates, is_new = bool(result.panel or is_card), log.scan(scan.id) is None
+        source = self._frames.kept_folder(trigger.id, calibrates) / Path(scan.source).name
         with log.transaction():
             if calibrates:
                 log.update_trigger(trigger.id, details={"calibrates": True})
                 camera = "photo" if is_card else scan.camera
-                log.set_state(f"panel {camera}", (trigger.boot_id, result.panel or str(source)))
+                log.set_state(f"panel {camera}", (trigger.boot_id, result.panel or True))
                 log.set_state("last panel", (trigger.boot_id, trigger.monotonic_s))
-            if plot := record(log, trigger, scan, overlay):
+            if plot := record(log, trigger, replace(scan, source=str(source)), overlay):
                 self._plots.choose(plot)
         self._status.set_problem("log", None)
-        self._announce(scan.id, calibrates, result.messages, again=known is not None)
+        self._announce(trigger, result, calibrates, is_new)
         self._frames.keep(trigger.id, calibrates)
         if result.panel:
             self._redo += [number for number, camera in self._early if camera == scan.camera]
@@ -160,46 +159,33 @@ class Processor:
             self._early.append((trigger.id, scan.camera))
 
     def _scan(self, trigger: Trigger, files: list[Path]) -> Result:
-        options = self._config.options(trigger.details["regions"])
+        regions = trigger.details["regions"]
         if trigger.details["camera"] == "camera":
-            panel = self._panel(read_band(files[0]).serial, trigger, PanelCalibration)
-            return Scanner(self.models.models, options).scan_capture(files, panel)
-        card = self._panel("photo", trigger, str)
-        options = Options(options.regions, Path(card) if card and Path(card).exists() else None)
+            kept = self._panel(read_band(files[0]).serial, trigger)
+            panel = msgspec.convert(kept, PanelCalibration | None)
+            return Scanner(self.models.models, self._config.options(regions)).scan_capture(
+                files, panel
+            )
+        card = self._log.folder / _COLOUR_CARD if self._panel("photo", trigger) else None
+        options = Options(regions, card)
         (job,) = photo.plan(files, options)
         if isinstance(job, Failure):
             raise job.error
         return Scanner(self.models.models, options).scan_job(job)
 
-    def _panel(self, camera: str, trigger: Trigger, kind: Any) -> Any:
+    def _panel(self, camera: str, trigger: Trigger) -> object:
         """A panel outlasts a restart of the daemon, but not of the Pi: that is another light."""
         boot, panel = self._log.state(f"panel {camera}") or (None, None)
-        return msgspec.convert(panel, kind) if boot == trigger.boot_id else None
+        return panel if boot == trigger.boot_id else None
 
-    def _announce(
-        self, scan_id: str, calibrates: bool, messages: tuple[str, ...], again: bool
-    ) -> None:
-        if not (logged := self._log.scan(scan_id)):  # undone while it waited
+    def _announce(self, trigger: Trigger, result: Result, calibrates: bool, is_new: bool) -> None:
+        if not (logged := self._log.scan(result.scan.id)):  # undone while it waited
             return
         rows = scan_rows(self._log, logged)
-        flags = dict.fromkeys(name for row in rows for name in split_flags(row["flags"]))
-        grades = [grade(split_flags(row["flags"])) for row in rows]
-        if calibrates and not logged.scan.regions:
-            signal, flags = Signal.DONE, {}
-        elif min(grades) == Grade.NO_VALUE:
-            signal = Signal.FAILED
-        else:
-            signal = Signal.DOUBTFUL if max(grades) >= Grade.DOUBTFUL else Signal.GOOD
-        words = ["Calibrated."] * calibrates + list(messages)
-        words += [flag(name).words for name in flags if flag(name).grade >= Grade.DOUBTFUL]
-        journal = [
-            f"redone {scan_id}" if again else f"scan={scan_id}",
-            f"regions={len(logged.scan.regions)}",
-        ]
-        journal += [
-            f"{name}={cell}"
-            for name, cell in rows[0].items()
-            if name.endswith("_pred") and cell is not None and len(rows) == 1
-        ]
-        journal += [f"flags={';'.join(flags)}"] * bool(flags)
-        self._status.tell(" ".join(words) or "Good scan.", signal, " ".join(journal + words))
+        # Beside a RedEdge, the panel is not meant for the Pi camera.
+        panel_wanted = trigger.details["panel"] and "beside" not in trigger.details
+        signal, words = verdict(rows, calibrates, panel_wanted)
+        words += result.messages
+        head = f"scan={result.scan.id}" if is_new else f"redone {result.scan.id}"
+        journal = " ".join([head, *journal_fields(rows), *words])
+        self._status.tell(" ".join(words) or "Good scan.", signal, journal)
