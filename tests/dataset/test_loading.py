@@ -154,6 +154,11 @@ def test_classes_merge_spellings_and_drop_the_rare(load):
         load(rows, "species", min_class_rows=11)
 
 
+def test_a_class_that_lies_in_one_group_is_named(load):
+    rows = changed(leaves(), plot=lambda i: i // 6, species=lambda i: "ash" if i < 6 else "oak")
+    assert "score 0 when it is held out: ash." in load(rows, "species").notes[-1]
+
+
 @pytest.mark.parametrize(("name", "count"), [("forest", 18), ("crops", 8)])
 def test_real_tables_keep_their_common_species(real_data, name, count):
     assert len(set(load_dataset(real_data / "spectra" / f"{name}.csv", "species").y)) == count

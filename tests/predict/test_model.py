@@ -95,6 +95,17 @@ def test_rows_unlike_the_training_rows_are_flagged_and_classes_become_unknown():
     assert [(p.value, p.probability) for p in found] == [("oak", 0.75), *[("unknown", None)] * 2]
 
 
+def test_a_red_leaf_is_out_of_range_even_for_a_model_that_does_not_read_red():
+    x = np.array([*GREEN.values()]) + np.random.default_rng(0).normal(0, 0.005, (200, 5))
+    inputs = Inputs(FIVE, ("edge_ratio",))
+    fitted = fit_training_range(inputs, x, np.arange(200))
+    model = Model(model_bytes((1,), inputs=inputs, training_range=fitted))
+    assert [p.flags for p in model.predict([GREEN, GREEN | {"r668": 0.15}])] == [
+        (),
+        ("outside_training",),
+    ]
+
+
 def test_a_model_of_things_that_are_not_leaves_does_not_ask_for_leaves():
     x = np.random.default_rng(0).uniform(0.3, 0.32, (50, 5))
     model = Model(model_bytes(training_range=fit_training_range(Inputs(FIVE), x, np.arange(50))))

@@ -95,6 +95,13 @@ def load_dataset(
     x = _combined(table, matrix, samples, sensor == "photo", notes)
     described = describe(table, sheet, samples, columns)
     groups, group_by = form_groups(described, x, group, notes)
+    if group_by and y.dtype.kind != "f":
+        spread = Counter(name for name, _ in set(zip(y.tolist(), groups, strict=True)))
+        if lone := sorted(name for name, count in spread.items() if count == 1):
+            notes.append(
+                f"These classes lie in one {group_by} each, so they score 0 when it is held out: "
+                f"{some(lone)}. Measure them in another {group_by}, or choose a finer --group."
+            )
     return Dataset(
         source=source,
         x=x,

@@ -3,7 +3,8 @@
 import numpy as np
 from msgspec.structs import replace
 
-from leafscan.predict.inputs import Measured
+from leafscan.measure.bands import REDEDGE
+from leafscan.predict.inputs import Measured, band_source
 from leafscan.predict.leaf_checks import USUAL_SHARE, check_leaves
 from leafscan.predict.model_file import Inputs, TrainingRange
 from leafscan.predict.training_range import backdrop_of, descriptors, distances
@@ -15,6 +16,7 @@ _SLACK = {"bands": 0.1, "spectrum": 0.01, "features": 0.3}
 _SLACK_OF_SPECIES = 0.003
 _SLACK_OF_BACKDROP = 4.0  # of 255
 _QUANTILE = 0.98
+_OWN_QUANTILE = 0.99
 _MARGIN = 1.2
 
 
@@ -22,7 +24,8 @@ def fit_training_range(
     inputs: Inputs, x: np.ndarray, groups: np.ndarray, classes: np.ndarray | None = None
 ) -> TrainingRange:
     """`x` holds the source's columns, with any disturbed copies that the model was fitted on."""
-    kind, described = inputs.source.kind, descriptors(inputs, x)
+    kind, names = inputs.source.kind, _band_descriptors(inputs)
+    described = descriptors(Inputs(inputs.source, names) if names else inputs, x)
     finite = np.isfinite(described).all(axis=1)
     x, described, one_class = x[finite], described[finite], np.zeros(finite.sum())
     folds = np.unique(np.asarray(groups)[finite], return_inverse=True)[1] % _FOLDS
@@ -30,6 +33,9 @@ def fit_training_range(
     spread = np.maximum(described.std(axis=0), 1e-3 * np.abs(described).mean(axis=0) + 1e-12)
     labels = one_class if classes is None else np.asarray(classes)[finite]
     fitted = _with_limit(described, labels, folds, share * spread, _MARGIN)
+    if kind == "bands":  # a few yellow leaves among green ones are learnt, and are no novelty
+        own = _MARGIN * float(np.quantile(distances(fitted, described), _OWN_QUANTILE))
+        fitted = replace(fitted, names=names, limit=max(fitted.limit, own))
     if kind != "features":
         no_leaf, bright = check_leaves(Measured(np.array(inputs.source.wavelengths), x, {}))
         return replace(
@@ -41,6 +47,17 @@ def fit_training_range(
         return fitted
     slack = np.full(backdrop.shape[1], _SLACK_OF_BACKDROP)
     return replace(fitted, backdrop=_with_limit(backdrop, one_class, folds, slack, 1.0))
+
+
+def _band_descriptors(inputs: Inputs) -> tuple[str, ...]:
+    """A model that reads only green and the red edge would take a red leaf for a green one."""
+    if (
+        inputs.names
+        and not inputs.chain
+        and set(band_source(REDEDGE).names) <= set(inputs.source.names)
+    ):
+        return tuple(dict.fromkeys([*inputs.names, "green_ratio", "red_ratio", "edge_ratio"]))
+    return ()
 
 
 def _with_limit(

@@ -142,7 +142,7 @@ def _check_usage(args: argparse.Namespace) -> None:
     if missing := [name for name in _EXTRA if name not in sys.modules and not find_spec(name)]:
         raise UsageError(
             f"Training needs {', '.join(missing)}, which the device package leaves out",
-            "Install them with: pip install 'leafscan[training]'",
+            "Run pip install '.[training]' in the folder that leafscan was cloned to.",
         )
     if args.out.suffix.lower() != ".onnx" or args.out.is_dir():
         raise UsageError(f"--out {args.out} is not a model's name", "Give it one like mine.onnx.")

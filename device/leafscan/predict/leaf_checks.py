@@ -47,7 +47,8 @@ def has_leaf_pigments(x: FiveBands) -> np.ndarray:
         chlorophyll = (x.e - x.r > 0.24 * rise) | (x.n > 2.6 * x.r)
     carotenoids = (depth > 0.45) & (green + 0.6 * depth > 0.9)
     anthocyanins = (depth > 0.72) & (green < 0.12) & (edge > 0.65)
-    return (x.n > 0.08) & (depth > 0.2) & (chlorophyll | carotenoids | anthocyanins)
+    in_order = x.e < 1.15 * x.n  # else the red edge and near infrared have been swapped
+    return (x.n > 0.08) & (depth > 0.2) & in_order & (chlorophyll | carotenoids | anthocyanins)
 
 
 def _at(grid: np.ndarray, reflectance: np.ndarray, wavelength: float) -> np.ndarray:

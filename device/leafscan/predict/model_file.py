@@ -73,6 +73,7 @@ class TrainingRange(msgspec.Struct, frozen=True):
     centres: list[list[float]]  # (classes or 1, descriptors)
     whitening: list[list[float]]  # (descriptors, axes)
     limit: float
+    names: tuple[str, ...] = ()  # the bands and indices compared, if not just the model's inputs
     # The checks of `leaf_checks` that the training rows passed, and so new rows must.
     leaves_only: bool = True
     dark_backing: bool = True

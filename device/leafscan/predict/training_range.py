@@ -35,6 +35,8 @@ def backdrop_of(inputs: Inputs, matrix: np.ndarray) -> np.ndarray:
 
 def is_outside(fitted: TrainingRange, inputs: Inputs, matrix: np.ndarray) -> np.ndarray:
     """For each row of the source's columns. One that cannot be compared is outside."""
+    if fitted.names:
+        inputs = Inputs(inputs.source, fitted.names)
     inside = distances(fitted, descriptors(inputs, matrix)) <= fitted.limit
     if fitted.backdrop:
         inside &= distances(fitted.backdrop, backdrop_of(inputs, matrix)) <= fitted.backdrop.limit
