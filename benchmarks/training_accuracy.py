@@ -50,7 +50,8 @@ def baselines(dataset, inner):
             model if is_class else TransformedTargetRegressor(model, transformer=StandardScaler())
         )
 
-    grid = {"C": [1, 10, 100, 1000], "gamma": np.array([0.01, 0.1, 1]) / width}
+    gammas = [0.01, 0.1, 1] if dataset.source.kind == "bands" else [0.003, 0.03, 0.3]
+    grid = {"C": [1, 10, 100, 1000], "gamma": np.array(gammas) / width}
     models = {"default SVM": machine(), "grid SVM": tuned(machine(), grid)}
     if dataset.source.kind == "bands":
         return models

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from onnx import ModelProto, TensorProto, helper
+from onnx import ModelProto, TensorProto
 from skl2onnx import convert_sklearn, update_registered_converter
 from skl2onnx.common.data_types import DoubleTensorType, FloatTensorType
 from sklearn.base import BaseEstimator
@@ -86,9 +86,9 @@ class _Writer:
         )
         (trees,) = (node for node in stock.graph.node if node.domain == "ai.onnx.ml")
         results = [self._scope.get_unique_variable_name("trees") for _ in trees.output]
-        attributes = {a.name: helper.get_attribute_value(a) for a in trees.attribute}
         rounded = self("Cast", x, to=TensorProto.FLOAT)
-        self.node(trees.op_type, [rounded], results, trees.domain, **attributes)
+        self.node(trees.op_type, [rounded], results, trees.domain)
+        self._container.nodes[-1].attribute.extend(trees.attribute)
         values = self("Cast", results[-1], to=TensorProto.DOUBLE)
         return self("Log", self("Add", values, VOTE_FLOOR)) if is_class else values
 

@@ -32,7 +32,7 @@ FOR_NUMBERS = ("svr", "lssvm", "forest", "pls", "linear", "ridge", "bp", "elman"
 FOR_CLASSES = ("svm", "lssvm", "forest", "lda")
 VOTE_FLOOR = 0.01  # added to a forest's share of votes before its logarithm
 _MOST_LEAVES = 1000  # of a tree, which bounds the size of the file
-_TRIAL_TREES = 40
+_TRIAL_TREES = 30
 _TRIAL_TOLERANCE = 0.03  # of the margin, or of the target's spread: enough to rank settings
 _TRIAL_ITERATIONS = 200  # a row. Settings that need more are judged by how far they got.
 
