@@ -1,4 +1,4 @@
-from dataclasses import replace
+from msgspec.structs import replace
 
 from daemon_support import running
 from leafscan.simulators.rig import Rig
