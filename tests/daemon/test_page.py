@@ -124,6 +124,10 @@ def test_a_session_on_the_phone(tmp_path):
                 shows("#message", f"{value.replace(',', '.')} for leaf 2")
             find("#undo").click()
             shows("#leaves", "✓41.5")
+            find("#skip").click()
+            shows("#leaves .skipped", "#2")
+            find("#whole").click()
+            wait_for(lambda: "for the plot" in find("#reading").get_property("placeholder"))
             assert browser.execute_script("return document.documentElement.scrollWidth") == 390
             scan = find("#scan").rect
             assert scan["height"] >= 48 and 844 * 0.8 < scan["y"] < 844 - scan["height"]

@@ -55,10 +55,9 @@ function showHeadline(scan) {
   $("headline").className = scan?.panel ? "" : (leaf?.grade ?? (scan?.counted ? "" : scan?.grade) ?? "");
 }
 
-function chip(scan, choice, title, note, className) {
+function choosing(button, choice) {
   const chosen = state.choice === choice;
-  const onclick = () => act({ do: "choose", scan: scan.id, leaf: chosen ? null : choice });
-  const button = element("button", { className, onclick }, title, element("small", {}, note));
+  button.onclick = () => act({ do: "choose", scan: state.scan.id, leaf: chosen ? null : choice });
   button.setAttribute("aria-pressed", chosen);
   return button;
 }
@@ -84,17 +83,19 @@ function showScan(scan) {
   if (scan && $("overlay").getAttribute("src") !== source) $("overlay").src = source;
   $("overlay").hidden = !scan;
   const leaves = scan && !scan.canopy ? scan.leaves : [];
-  draw("leaves", [scan, state.choice, state.plot], () => [
-    ...leaves.map((leaf) => {
+  draw("leaves", [scan, state.choice], () =>
+    leaves.map((leaf) => {
       const note = `#${leaf.number}` + (leaf.measured === null ? "" : ` ✓${number(leaf.measured)}`);
       const skipped = scan.skipped.includes(leaf.number) ? " skipped" : "";
-      return chip(scan, leaf.number, number(leaf.values[0]?.pred), note, leaf.grade + skipped);
+      const content = [number(leaf.values[0]?.pred), element("small", {}, note)];
+      return choosing(element("button", { className: leaf.grade + skipped }, ...content), leaf.number);
     }),
-    ...(leaves.length && state.plot ? [chip(scan, "plot", "The whole plot", "", "whole")] : []),
-  ]);
+  );
+  $("whole").hidden = !(leaves.length && state.plot);
+  choosing($("whole"), "plot");
   $("skip").hidden = typeof state.choice !== "number" || leaves.length < 2;
   const isSkipped = scan?.skipped.includes(state.choice);
-  $("skip").textContent = `${isSkipped ? "Do not skip" : "Skip"} leaf ${state.choice} in the order`;
+  $("skip").textContent = `${isSkipped ? "Unskip" : "Skip"} leaf ${state.choice}`;
   const flags = (notes) => (scan?.flags ?? []).filter((flag) => (flag.grade === "note") === notes);
   const corrected = `Corrected: ${scan?.correction}. The picture has the values before that.`;
   draw("warnings", scan, () => flags(false).map(flagItem));
