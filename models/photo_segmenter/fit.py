@@ -26,7 +26,6 @@ CREDIT = (
     "model-labelled) and rendered scenes."
 )
 BATCH, FOLDS = 12, 4
-UNKNOWN = np.full((scenes.SIDE, scenes.SIDE), sources.UNKNOWN, np.uint8)
 
 
 def layer(inputs, outputs, size=3, stride=1):
@@ -39,7 +38,7 @@ def doubled(x):
 
 
 class Network(nn.Module):
-    """A U-Net from log RGB to two logits a pixel: foliage, and a seam between two leaves.
+    """A U-Net from log RGB to the logit that each pixel is foliage.
 
     It sees the mean of the whole frame too, which tells a yellow lamp from a yellow leaf.
     """
@@ -53,7 +52,7 @@ class Network(nn.Module):
         self.frame = nn.Sequential(nn.Conv2d(32, 32, 1), nn.ReLU(), nn.Conv2d(32, 32, 1))
         self.up_eighth = layer(32, 32)
         self.up_quarter = nn.Sequential(layer(32, 32), layer(32, 16, 1))
-        self.up_half = nn.Sequential(layer(16, 16), nn.Conv2d(16, 8, 1), nn.PixelShuffle(2))
+        self.up_half = nn.Sequential(layer(16, 16), nn.Conv2d(16, 4, 1), nn.PixelShuffle(2))
 
     def forward(self, x):
         half = self.half_(x)
@@ -70,12 +69,12 @@ def batch(composed, papaya, wheat):
     items = []
     for _ in range(BATCH // 2 if wheat else 0):
         rgb, mask = scenes.field_crop(*scenes.pick(wheat))
-        items.append((scenes.relight(rgb, 0.5), mask, UNKNOWN))
+        items.append((scenes.relight(rgb, 0.5), mask))
     rgb, mask = scenes.crop(*scenes.pick(papaya), scenes.log_uniform(0.4, 1.5))
-    items.append((scenes.relight(rgb, 0.5), mask, np.where(mask > 0, UNKNOWN, 0)))
+    items.append((scenes.relight(rgb, 0.5), mask))
     while len(items) < BATCH:
-        rgb, mask, seams = scenes.pick(composed)
-        items.append((scenes.relight(rgb, 1), mask, seams))
+        rgb, mask = scenes.pick(composed)
+        items.append((scenes.relight(rgb, 1), mask))
     images = torch.from_numpy(np.stack([network_input(rgb) for rgb, *_ in items]))
     truth = torch.from_numpy(np.stack([item[1:] for item in items]))
     for axis in 2, 3:
@@ -90,9 +89,7 @@ def loss_of(logits, truth):
     entropy = functional.binary_cross_entropy_with_logits(logits, target, known, reduction="none")
     found, target = logits.sigmoid() * known, target * known
     shared, total = (found * target).sum((2, 3)), (found + target).sum((2, 3))
-    overlap = (shared[:, 0] + 30) / (total[:, 0] - shared[:, 0] + 30)
-    seam_overlap = 2 * shared[:, 1].sum() / (total[:, 1].sum() + 30)
-    return 2 * entropy.mean() + (1 - overlap).mean() + 0.2 * (1 - seam_overlap)
+    return 1.5 * entropy.mean() + 1 - ((shared + 30) / (total - shared + 30)).mean()
 
 
 def export(network, path):
@@ -149,14 +146,14 @@ def overlap(network, rgb, mask):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
-    parser.add_argument("--steps", type=int, default=3000, help="of each of the five fits")
+    parser.add_argument("--steps", type=int, default=1200, help="of each of the five fits")
     parser.add_argument("--out", type=Path, default=Path(__file__).parent.with_suffix(".onnx"))
     arguments = parser.parse_args()
     torch.manual_seed(0)
     wheat = sources.wheat(arguments.photos)
     cutouts = sources.papaya_on_white(arguments.photos)
     on_plants = sources.papaya_on_plants(arguments.photos)
-    composed = [scenes.compose(cutouts, on_plants) for _ in range(300)]
+    composed = [scenes.compose(cutouts, on_plants) for _ in range(600)]
 
     def next_batch(fields=()):
         composed.append(scenes.compose(cutouts, on_plants))

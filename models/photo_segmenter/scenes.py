@@ -2,7 +2,6 @@
 
 import cv2
 import numpy as np
-from sources import UNKNOWN
 
 SIDE = 128
 rng = np.random.default_rng(0)
@@ -74,7 +73,6 @@ class Canvas:
     def __init__(self, rgb, mask=None):
         self.rgb = rgb.astype(np.float32)
         self.mask = np.zeros((SIDE, SIDE), np.uint8) if mask is None else mask
-        self.owner = np.zeros((SIDE, SIDE), np.uint8)
         self.shadow = uniform(0, 0.6) * (uniform() < 0.7)
         self.sun = np.float32([[1, 0, rng.normal(0, 4)], [0, 1, rng.normal(0, 4)]])
         self.softness = log_uniform(0.6, 4)
@@ -89,13 +87,6 @@ class Canvas:
             self.rgb *= 1 - cast * np.float32(self.shadow / 255)
         self.paint(cover, paint)
         self.mask[cover > 127] = 255 * leaf
-        self.owner[cover > 127] = (int(self.owner.max()) + 1) * leaf
-
-    def seams(self):
-        """Where one leaf lies on other foliage."""
-        square = np.ones((3, 3), np.uint8)
-        changes = cv2.morphologyEx(self.owner, cv2.MORPH_GRADIENT, square) > 0
-        return changes & (cv2.erode(self.mask, square) == 255)
 
 
 def add_blade(canvas, base, angle, length, width, tint, stalk=0.0):
@@ -197,32 +188,46 @@ def add_clutter(canvas):
         canvas.lay(cover, card.astype(np.float32), leaf=False)
 
 
+def rig():
+    """Rails, panels and folds: straight bands of grey, often tinged green by the lamp or lens."""
+    angle = pick([0, np.pi / 2, uniform(0, np.pi)]) + rng.normal(0, 0.03)
+    rows, columns = np.mgrid[:SIDE, :SIDE]
+    across = rows * np.sin(angle) + columns * np.cos(angle)
+    widths = np.exp(uniform(np.log(2), np.log(70), 90))
+    levels = rng.choice([12, 60, 110, 150, 190, 225, 255, 290], (91, 1)) * uniform(0.85, 1.1)
+    tinge = np.exp(rng.normal((-0.03, 0.02, 0), 0.03, (91, 3)) + rng.normal(0, 0.02, 3))
+    bands = np.searchsorted(widths.cumsum(), across - across.min())
+    return Canvas(surface((levels * tinge)[bands], log_uniform(0.002, 0.04)))
+
+
 def compose(cutouts, on_plants):
-    """(rgb, mask, seams) of one scene."""
+    """(rgb, mask) of one scene."""
     kind = uniform()
-    if kind < 0.36:
-        canvas = Canvas(surface(colour([pick(SHEETS)], 0.015), log_uniform(0.002, 0.05)))
-    elif kind < 0.66:
+    if kind < 0.33:
+        canvas = Canvas(surface(colour([pick(SHEETS)], 0.025), log_uniform(0.002, 0.05)))
+    elif kind < 0.48:
+        canvas = rig()
+    elif kind < 0.82:
         canvas = soil()
-    elif kind < 0.78:
+    elif kind < 0.94:
         canvas = Canvas(surface(colour(THINGS), log_uniform(0.005, 0.2)))
-    elif kind < 0.9:  # a leaf held before other foliage
-        canvas = soil()
-        add_foliage(canvas, cutouts, on_sheet=False)
     else:
         canvas = Canvas(*crop(*pick(on_plants), log_uniform(0.35, 1.3)))
-    if kind < 0.78 and uniform() < (0.4 if kind < 0.36 else 0.75):
+    if kind < 0.94 and uniform() < (0.4 if kind < 0.48 else 0.75):
         add_clutter(canvas)
-    if uniform() < 0.92:
-        add_foliage(canvas, cutouts, on_sheet=kind < 0.36)
-    seams = canvas.seams().astype(np.uint8) * 255
-    if kind >= 0.9:
-        seams[(canvas.mask > 0) & (canvas.owner == 0) & (seams == 0)] = UNKNOWN
+    if uniform() < (0.6 if 0.33 <= kind < 0.48 else 0.9):
+        add_foliage(canvas, cutouts, on_sheet=kind < 0.33)
     rgb = cv2.GaussianBlur(canvas.rgb, (0, 0), log_uniform(0.3, 1.2))
+    if uniform() < 0.3:  # colour fringes
+        for channel in 0, 2:
+            shift = np.float32([[1, 0, rng.normal(0, 0.4)], [0, 1, rng.normal(0, 0.4)]])
+            rgb[..., channel] = cv2.warpAffine(
+                rgb[..., channel], shift, (SIDE, SIDE), borderMode=cv2.BORDER_REPLICATE
+            )
     rgb += rng.standard_normal(rgb.shape, dtype=np.float32) * log_uniform(0.3, 5)
     bgr = rgb.clip(0, 255).astype(np.uint8)[..., ::-1]
     jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, int(uniform(60, 100))])[1]
-    return cv2.imdecode(jpeg, cv2.IMREAD_COLOR)[..., ::-1].copy(), canvas.mask, seams
+    return cv2.imdecode(jpeg, cv2.IMREAD_COLOR)[..., ::-1].copy(), canvas.mask
 
 
 def field_crop(rgb, mask):

@@ -67,7 +67,7 @@ class PiCamera:
         self.settings = settings
         self._backend = backend or _real_camera
         self._camera: Any = None
-        self._locked = {
+        self._locked: dict[str, Any] = {
             "ExposureTime": round(settings.exposure_s * 1e6),
             "AnalogueGain": settings.gain,
             "ColourGains": settings.colour_gains,

@@ -27,7 +27,7 @@ def colour_channels(pixels: np.ndarray) -> dict[str, np.ndarray]:
     hue = _around_green(hue)
     total = np.maximum(r + g + b, 1)
     red_share, green_share, blue_share = r / total, g / total, b / total
-    lit = FiveBands(*np.maximum((b, g, r), 1), e=total, n=total)
+    lit = FiveBands(*np.maximum((b, g, r, total, total), 1))  # a photo has no infrared bands
     return {
         "red": r,
         "green": g,

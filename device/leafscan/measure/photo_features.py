@@ -18,8 +18,9 @@ PERCENTILES = tuple(f"{name}_p{level:02}" for name in _MAIN for level in _PERCEN
 TEXTURE = tuple(f"texture_{kind}_{s}" for kind in ("light", "colour") for s in _TEXTURE_SCALES)
 BACKDROP = tuple(f"backdrop_{name}" for name in _RGB)
 RELATIVE = tuple(f"relative_{name}_p{level:02}" for name in _RGB for level in _PERCENTILES)
+SURROUND = tuple(f"surround_{name}" for name in _RGB)
 SHAPE = (*shape_features(np.ones((1, 1), np.uint8)), "cover")
-NAMES = MEANS + PERCENTILES + TEXTURE + BACKDROP + RELATIVE + SHAPE
+NAMES = MEANS + PERCENTILES + TEXTURE + BACKDROP + RELATIVE + SURROUND + SHAPE
 
 
 def sample_pixels(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -41,6 +42,33 @@ def backdrop_colour(pixels: np.ndarray) -> np.ndarray:
     return np.median(pixels[brightness >= np.median(brightness)], axis=0)
 
 
+def _against(colour: np.ndarray, backdrop: np.ndarray) -> np.ndarray:
+    """A ratio that stays finite on black, and has a logarithm."""
+    return (colour + 4) / (backdrop + 4)
+
+
+def surround_pixels(
+    rgb: np.ndarray, labels: np.ndarray, behind: np.ndarray, number: int, box: list[int]
+) -> np.ndarray:
+    """The pixels of `behind` that lie within about a twentieth of a region's size of it."""
+    left, top, right, bottom = box
+    step = 1 + max(right - left, bottom - top) // 128
+    margin = 6 * step
+    rows = slice(max(0, top - margin), bottom + margin, step)
+    columns = slice(max(0, left - margin), right + margin, step)
+    region = (labels[rows, columns] == number).view(np.uint8)
+    ring = cv2.dilate(region, None, iterations=5) > cv2.dilate(region, None)
+    return rgb[rows, columns][ring & (behind[rows, columns] > 0)]
+
+
+def surround_features(pixels: np.ndarray, backdrop: np.ndarray | None) -> dict[str, float | None]:
+    """How the light beside a leaf differs from that on the backdrop as a whole."""
+    if backdrop is None:
+        return dict.fromkeys(SURROUND)
+    beside = np.median(pixels, axis=0) if len(pixels) else backdrop
+    return dict(zip(SURROUND, _against(beside, backdrop).tolist(), strict=True))
+
+
 def colour_features(pixels: np.ndarray, backdrop: np.ndarray | None) -> dict[str, float | None]:
     channels = colour_channels(pixels)
     values: dict[str, float | None] = {name: float(c.mean()) for name, c in channels.items()}
@@ -49,7 +77,7 @@ def colour_features(pixels: np.ndarray, backdrop: np.ndarray | None) -> dict[str
     values.update(zip(PERCENTILES, levels.ravel().tolist(), strict=True))
     if backdrop is None:
         return values | dict.fromkeys(BACKDROP + RELATIVE)
-    relative = (levels[:3] / np.maximum(backdrop, 8)[:, None]).ravel()
+    relative = _against(levels[:3], backdrop[:, None]).ravel()
     values.update(zip(BACKDROP + RELATIVE, [*backdrop.tolist(), *relative.tolist()], strict=True))
     return values
 

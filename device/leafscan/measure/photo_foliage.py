@@ -16,6 +16,7 @@ _OPPONENTS = np.array([(0.5, 0.7, 0.3, 1.4), (-6, 6, 0, 0), (0, 3, -3, 0)], np.f
 _STRIDE = 16
 _OVERLAP = 2 * _STRIDE
 _SURE = 2.5  # the logit of 92 %
+_OVERVIEW_SIDE = 180
 _COARSE_PIXELS = 360_000
 _FINE_RIM = 0.07  # foliage with more of its pixels on its rim needs a closer look
 
@@ -25,7 +26,6 @@ class Foliage:
     rgb: np.ndarray  # the photo at the size that its foliage needs
     mask: np.ndarray  # uint8, 1 on foliage
     sure: np.ndarray  # bool, where there is little doubt of it
-    seams: np.ndarray  # bool, where one leaf lies on another
 
 
 def network_input(rgb: np.ndarray) -> np.ndarray:
@@ -49,34 +49,52 @@ def _network() -> Any:
     return open_session(path.read_bytes(), path.name)
 
 
-def _classify(rgb: np.ndarray) -> Foliage:
+def _logits(rgb: np.ndarray) -> np.ndarray:
     """Strip by strip, which bounds the network's memory."""
     rows, columns = rgb.shape[:2]
     padded = cv2.copyMakeBorder(rgb, 0, -rows % _STRIDE, 0, -columns % _STRIDE, cv2.BORDER_REFLECT)
     image = network_input(padded)[None]
     strips = math.ceil(rows * columns / _COARSE_PIXELS)
     height = math.ceil(rows / strips / _STRIDE) * _STRIDE
-    logits = np.empty((2, rows, columns), np.float32)
+    logits = np.empty((rows, columns), np.float32)
     for top in range(0, rows, height):
         start = max(0, top - _OVERLAP)
-        strip = _network().run(None, {"image": image[:, :, start : top + height + _OVERLAP]})[0][0]
-        kept = logits[:, top : top + height]
-        kept[:] = strip[:, top - start :][:, : kept.shape[1], :columns]
-    return Foliage(rgb, (logits[0] > 0).view(np.uint8), logits[0] > _SURE, logits[1] > 0)
+        (strip,) = _network().run(None, {"image": image[:, :, start : top + height + _OVERLAP]})
+        logits[top : top + height] = strip[0, 0, top - start : rows - start, :columns][:height]
+    return logits
+
+
+def _broad_leaves(rgb: np.ndarray) -> np.ndarray:
+    """A lift in logits inside leaves so large that, close up, they could be a tinted wall."""
+    factor = max(rgb.shape[:2]) // _OVERVIEW_SIDE
+    if not 2 <= factor < min(rgb.shape[:2]):
+        return np.zeros((1, 1), np.float32)
+    small = cv2.resize(rgb, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
+    found = (_logits(small) > 0).view(np.uint8)
+    return cv2.morphologyEx(found, cv2.MORPH_OPEN, np.ones((15, 15), np.uint8)) * np.float32(_SURE)
+
+
+def rim_share(mask: np.ndarray) -> float:
+    """The share of a mask's pixels that lie on its rim: high where leaves are few pixels wide."""
+    return 1 - cv2.countNonZero(cv2.erode(mask, None)) / max(1, cv2.countNonZero(mask))
 
 
 def by_network(rgb: np.ndarray) -> Foliage:
-    """Broad leaves are found at half size, in a quarter of the time."""
+    """Where the foliage is broad it is found at half size, in a quarter of the time."""
+    sizes = [rgb]
     if rgb.size > 3 * _COARSE_PIXELS and min(rgb.shape[:2]) > _STRIDE:
-        coarse = _classify(cv2.resize(rgb, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
-        area = cv2.countNonZero(coarse.mask)
-        if area - cv2.countNonZero(cv2.erode(coarse.mask, None)) < _FINE_RIM * area:
-            return coarse
-    return _classify(rgb)
+        sizes.insert(0, cv2.resize(rgb, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+    lift = _broad_leaves(sizes[0])
+    for image in sizes:
+        logits = _logits(image) + cv2.resize(lift, image.shape[1::-1])
+        foliage = Foliage(image, (logits > 0).view(np.uint8), logits > _SURE)
+        if rim_share(foliage.mask) < _FINE_RIM:
+            break
+    return foliage
 
 
 def _by_rule(rgb: np.ndarray, mask: np.ndarray) -> Foliage:
-    return Foliage(rgb, mask.view(np.uint8), mask, np.zeros_like(mask))
+    return Foliage(rgb, mask.view(np.uint8), mask)
 
 
 def by_wheat_rule(rgb: np.ndarray) -> Foliage:

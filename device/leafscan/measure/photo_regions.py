@@ -3,13 +3,14 @@
 import cv2
 import numpy as np
 
-from leafscan.measure.photo_foliage import Foliage
+from leafscan.measure.photo_foliage import Foliage, rim_share
 from leafscan.measure.regions import label_leaves, reading_order
 
 _MOST_PIECES = 400  # more than this is a canopy
 _SPECK = 0.012  # of a typical piece's area
 _SURE = 0.15  # the share of a piece that must be foliage beyond doubt
 _HOLE = 0.004  # of the area of the piece around it
+_UNLIKE = 20  # a distance in CIELAB
 _SPLIT_PIXELS = 12_000
 
 
@@ -30,18 +31,21 @@ def find_regions(foliage: Foliage, wanted: str) -> tuple[np.ndarray, str]:
     by_size = np.sort(area)
     typical = by_size[np.searchsorted(by_size.cumsum(), area.sum() / 2)]
     keep = area >= max(_SPECK * min(typical, mask.size / 40), 12, mask.size / 60_000)
-    keep &= np.bincount(pieces[foliage.sure & (mask > 0)], minlength=count) > _SURE * area
-    if not keep.any():
+    sure = np.bincount(pieces[foliage.sure & (mask > 0)], minlength=count)
+    if not sure[keep].any():
         return np.zeros_like(pieces), "leaf"
     cut = np.bincount(_frame_edge(pieces), minlength=count) > 0
     main = (area * keep).argmax()
     plain = _is_plain(foliage)
-    if area[main] > 0.5 * area.sum() and _is_portrait(pieces == main):
+    runs_out = area[cut].sum() > area.sum() / 3
+    too_thin = keep.sum() >= 6 and rim_share(mask) > 0.5
+    keep &= sure > _SURE * area
+    if keep[main] and area[main] > 0.5 * area.sum() and _is_portrait(pieces == main):
         keep &= ~cut
         keep[main] = True
         if not plain:
             return _subject(pieces, keep, main, area), "leaf"
-    elif keep.sum() > _MOST_PIECES or (area[cut].sum() > area.sum() / 3 and not plain):
+    elif keep.sum() > _MOST_PIECES or ((runs_out or too_thin) and not plain):
         return mask.astype(np.int32), "canopy"
     labels, used = np.zeros_like(pieces), 0
     for piece in np.flatnonzero(keep):
@@ -133,14 +137,22 @@ def _nearest(seeds: np.ndarray) -> np.ndarray:
 
 
 def _held_leaf(foliage: Foliage) -> np.ndarray:
-    """The broad body nearest the middle, cut from other foliage at seams and narrow necks."""
+    """Flood from the middle and from the frame's edge: they meet at the leaf's outline."""
     mask = _without_pinholes(foliage.mask > 0)
-    depth = _depth(mask & ~foliage.seams)
-    if not depth.any():
+    if not mask.any() or min(mask.shape) < 8:
         return mask
+    depth = _depth(np.pad(mask, 1))[1:-1, 1:-1]
     rows, columns = (np.exp(-(np.linspace(-2, 2, side) ** 2)) for side in mask.shape)
-    depth = np.minimum(depth, max(mask.shape))
-    heart = np.unravel_index((depth * rows[:, None] * columns).argmax(), mask.shape)
-    cores = cv2.connectedComponents((depth > 0.15 * depth[heart]).view(np.uint8))[1]
-    own = cv2.connectedComponents((mask & (_nearest(cores) == cores[heart])).view(np.uint8))[1]
-    return _without_pinholes(own == own[heart])
+    y, x = np.unravel_index((depth * rows[:, None] * columns).argmax(), mask.shape)
+    radius = int(min(0.8 * depth[y, x], min(mask.shape) / 9))
+    heart = cv2.circle(np.zeros(mask.shape, np.uint8), (int(x), int(y)), radius, 1, -1) > 0
+    veinless = cv2.medianBlur(foliage.rgb, max(mask.shape) // 140 * 2 + 3)
+    behind = np.ones_like(mask)
+    if _frame_edge(mask).mean() < 0.4:  # what reaches the edge may then be the leaf's own tips
+        lab = cv2.cvtColor(veinless, cv2.COLOR_RGB2Lab) * np.float32((0.4, 1, 1))
+        behind = np.linalg.norm(lab - np.median(lab[heart], axis=0), axis=2) > _UNLIKE
+    behind[2:-2, 2:-2] = False
+    seeds = np.where(heart, 1, 2 * (behind | (_depth(~mask) > 3))).astype(np.int32)
+    inside = cv2.watershed(veinless * mask[..., None], seeds) == 1
+    pieces = cv2.connectedComponents(cv2.dilate(inside.view(np.uint8), None) & mask)[1]
+    return _without_pinholes(mask & (pieces == pieces[y, x]))

@@ -163,14 +163,17 @@ class _Describer:
     def regions(self, labels: np.ndarray, scale: str) -> Iterator[Region]:
         rows, columns = labels.shape
         pixel_size = float(np.sqrt(np.prod(self.photo.full_size) / labels.size))
-        behind = features.sample_pixels(self.foliage.rgb, self.usable & ~self.foliage.mask)
-        backdrop = self._true(features.backdrop_colour(behind)) if len(behind) else None
+        behind = self.usable & ~self.foliage.mask
+        sample = features.sample_pixels(self.foliage.rgb, behind)
+        backdrop = self._true(features.backdrop_colour(sample)) if len(sample) else None
         for number, box in enumerate(pixel_boxes(labels).tolist(), 1):
             left, top, right, bottom = box
             rgb = self.foliage.rgb[top:bottom, left:right]
             mask = (labels[top:bottom, left:right] == number).view(np.uint8)
             pixels = features.sample_pixels(rgb, features.interior(mask))
             values = features.colour_features(self._true(pixels), backdrop)
+            beside = features.surround_pixels(self.foliage.rgb, labels, behind, number, box)
+            values |= features.surround_features(self._true(beside), backdrop)
             values |= features.texture_features(rgb, mask)
             values |= shape_features(mask, pixel_size)
             values["cover"] = cv2.countNonZero(mask) / labels.size
