@@ -148,3 +148,12 @@ def test_values_by_band_go_by_wavelength(tmp_path, cli, shots):
     assert "no value for 475 nm" in cli("panel", path, "--panel-reflectance", "717=0.67")[2]
     for wrong in ("0.5,0.5,0.5,0.6,0.6", "18"):
         assert cli("panel", path, "--panel-reflectance", wrong)[0] == 2
+
+
+def test_with_a_panel_nothing_else_passes_for_a_card(tmp_path, shots):
+    put(shots["panel"], tmp_path, 0)
+    render(lit(1, LEAF, CARD)).write(tmp_path, 1)
+    put(shots["leaf"], tmp_path, 2)
+    for row in api.scan(tmp_path, panel_reflectance=0.495)[1:]:
+        assert row["calibration"] == "panel"
+        assert bands(row) == pytest.approx(LEAF.reflectance, abs=0.01)

@@ -1,13 +1,21 @@
 """Planning RedEdge captures: which panel calibrates each."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from leafscan.errors import CalibrationError, LeafscanError
 from leafscan.pipeline.jobs import Failure, Job, Options
-from leafscan.pipeline.rededge import CaptureJob, Sighting, exposure_of, green_codes, sight_panel
+from leafscan.pipeline.rededge import (
+    CaptureJob,
+    Sighting,
+    exposure_of,
+    green_codes,
+    sight_card,
+    sight_panel,
+)
 from leafscan.sensors.rededge.calibration import PanelCalibration
 from leafscan.sensors.rededge.capture import (
     CAMERA_NAME,
@@ -18,15 +26,23 @@ from leafscan.sensors.rededge.capture import (
     read_capture,
 )
 from leafscan.sensors.rededge.codes import parse_panel
+from leafscan.sensors.rededge.view import common_view
 
 _CARD_FOLDER = re.compile(r"\d{3}|\d{4}SET", re.IGNORECASE)
 
 
-def look_for_panel(capture: Capture, options: Options, named: bool = False) -> Sighting:
+def _panel_in(capture: Capture, options: Options) -> Sighting | None:
+    """Only the green band is read, unless it shows a panel's code."""
     codes = green_codes(capture)
-    if options.panel_reflectance is None and not any(parse_panel(code.text) for code in codes):
+    if not any(parse_panel(code.text) for code in codes):
+        return None
+    return sight_panel(exposure_of(capture, options), codes, options)
+
+
+def _card_in(capture: Capture, options: Options, named: bool = False) -> Sighting:
+    if options.panel_reflectance is None:
         return Sighting()
-    return sight_panel(exposure_of(capture, options), codes, options, None, named)
+    return sight_card(common_view(exposure_of(capture, options)), options, named)
 
 
 def named_panel(path: Path, options: Options) -> PanelCalibration:
@@ -34,7 +50,9 @@ def named_panel(path: Path, options: Options) -> PanelCalibration:
     groups = find_captures(_camera_files(path)) if path.is_dir() else []
     refusal = None
     for files in groups or [files_of_capture(path)]:
-        sighting = look_for_panel(read_capture(files), options, named=True)
+        capture = read_capture(files)
+        sighting = None if options.panel_region else _panel_in(capture, options)
+        sighting = sighting or _card_in(capture, options, named=True)
         if sighting.calibration:
             return sighting.calibration
         refusal = refusal or sighting.refusal
@@ -49,7 +67,7 @@ def _camera_files(folder: Path) -> list[Path]:
     return [path for path in folder.iterdir() if CAMERA_NAME.fullmatch(path.name)]
 
 
-def _card_of(folder: Path) -> Path:
+def _folder_of(folder: Path) -> Path:
     """The camera's numbered folders count as one."""
     while _CARD_FOLDER.fullmatch(folder.name):
         folder = folder.parent
@@ -61,7 +79,7 @@ class _Shelf:
     """Captures in the camera's order, each searched for a panel once, and only when needed."""
 
     groups: list[list[Path]]
-    options: Options
+    look: Callable[[Capture], Sighting | None]
     seen: dict[int, tuple[str, Sighting] | None] = field(default_factory=dict)
     latest: dict[str, tuple[int, int | None]] = field(default_factory=dict)
     first: dict[str, tuple[int, int | None]] = field(default_factory=dict)
@@ -72,7 +90,7 @@ class _Shelf:
             self.seen[index] = None
             try:
                 capture = read_capture(self.groups[index])
-                sighting = look_for_panel(capture, self.options)
+                sighting = self.look(capture) or Sighting()
             except LeafscanError:
                 return None  # it is reported when its own turn comes
             if sighting.calibration:
@@ -98,22 +116,32 @@ class _Shelf:
             yield panel
 
 
+def _shelves(
+    groups: list[list[Path]], look: Callable[[Capture], Sighting | None]
+) -> list[list[tuple[_Shelf, int]]]:
+    """For each capture, its place among those of its folder, and then among all."""
+    everything = _Shelf(groups, look)
+    folders: dict[Path, _Shelf] = {}
+    places = []
+    for index, group in enumerate(groups):
+        own = folders.setdefault(_folder_of(group[0].parent), _Shelf([], look))
+        places.append([(own, len(own.groups)), (everything, index)])
+        own.groups.append(group)
+    return places if len(folders) > 1 else [place[:1] for place in places]
+
+
 def plan(files: list[Path], options: Options) -> Iterator[Job | Failure]:
     named = named_panel(options.panel, options) if options.panel else None
     sheet = options.flat and capture_name(files_of_capture(options.flat)[0].resolve())
     wanted = {capture_name(path) for path in files}
     beside = [path for folder in {path.parent for path in files} for path in _camera_files(folder)]
-    everything = _Shelf(find_captures({*files, *beside}), options)
-    cards: dict[Path, _Shelf] = {}
-    places = []
-    for group in everything.groups:
-        card = cards.setdefault(_card_of(group[0].parent), _Shelf([], options))
-        places.append((card, len(card.groups)))
-        card.groups.append(group)
-    for index, group in enumerate(everything.groups):
-        if capture_name(group[0]) not in wanted:
-            continue
-        if sheet and capture_name(group[0].resolve()) == sheet:
+    groups = find_captures({*files, *beside})
+    # Anything plain can pass for a card, so one is looked for only where there is no panel.
+    looks = [_panel_in] + [_card_in] * (options.panel_reflectance is not None)
+    searches = [_shelves(groups, partial(look, options=options)) for look in looks]
+    for index, group in enumerate(groups):
+        name = capture_name(group[0])
+        if name not in wanted or (sheet and capture_name(group[0].resolve()) == sheet):
             continue
         try:
             capture = read_capture(group)
@@ -123,12 +151,13 @@ def plan(files: list[Path], options: Options) -> Iterator[Job | Failure]:
         if named and not named.bands_for(capture):
             cause = f"The capture given as --panel lacks bands that {group[0].name} has"
             yield Failure(group[0], CalibrationError(cause, "Use a panel capture by this camera."))
-        elif named:
+        elif named or options.panel_region:
             yield CaptureJob(capture, named)
         else:
-            shelves = [places[index]] + [(everything, index)] * (len(cards) > 1)
-            refusals = places[index][0].refusals
-            yield CaptureJob(capture, _choose(capture, shelves), refusals.get(capture.serial, ""))
+            shelves = [place for search in searches for place in search[index]]
+            panel = _choose(capture, shelves)
+            refusals = (shelf.refusals.get(capture.serial) for shelf, _ in shelves)
+            yield CaptureJob(capture, panel, next(filter(None, refusals), ""))
 
 
 def _choose(capture: Capture, shelves: list[tuple[_Shelf, int]]) -> PanelCalibration | None:

@@ -58,30 +58,35 @@ def exposure_of(capture: Capture, options: Options) -> Exposure:
 
 
 def sight_panel(
-    exposure: Exposure, codes: list[Code], options: Options, view: View | None, named: bool = False
-) -> Sighting:
-    """Look for a MicaSense panel, and then for a plain card if its reflectance was given.
-
-    `named` says that the user gave this capture as the panel's.
-    """
+    exposure: Exposure, codes: list[Code], options: Options, view: View | None = None
+) -> Sighting | None:
+    """A MicaSense panel, if its QR code is among the green band's `codes`."""
     sighting, green = Sighting(), exposure.capture.index(GREEN_NM)
+    try:
+        if not (panel := find_panel(exposure, codes)):
+            return None
+        if view:
+            lid = panel.lid(green)
+            sighting = Sighting(
+                outline=view.locate(green, panel.square(green)),
+                lid=None if lid is None else view.locate(green, lid),
+            )
+        calibration = measure_panel(exposure, panel, options.panel_reflectance)
+        return replace(sighting, calibration=calibration)
+    except CalibrationError as error:
+        return replace(sighting, refusal=error)
+
+
+def sight_card(view: View, options: Options, named: bool = False) -> Sighting:
+    """A plain card, if its reflectance was given. `named`: this capture was given as --panel."""
+    sighting = Sighting()
     box = options.panel_region if named or options.panel is None else None
     try:
-        if box is None and (panel := find_panel(exposure, codes)):
-            if view:
-                lid = panel.lid(green)
-                outline = view.locate(green, panel.square(green))
-                sighting = Sighting(
-                    None, None, outline, lid if lid is None else view.locate(green, lid)
-                )
-            calibration = measure_panel(exposure, panel, options.panel_reflectance)
-            return replace(sighting, calibration=calibration)
-        if reflectance := given_reflectance(options.panel_reflectance, exposure.capture):
-            view = view or common_view(exposure)
-            if box := box or find_card(view, may_fill_frame=named):
-                corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * box[2:] + box[:2]
-                sighting = Sighting(outline=corners / STEP)
-                return replace(sighting, calibration=measure_card(view, box, reflectance))
+        reflectance = given_reflectance(options.panel_reflectance, view.exposure.capture)
+        if reflectance and (box := box or find_card(view, may_fill_frame=named)):
+            corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * box[2:] + box[:2]
+            sighting = Sighting(outline=corners / STEP)
+            return replace(sighting, calibration=measure_card(view, box, reflectance))
     except CalibrationError as error:
         return replace(sighting, refusal=error)
     return sighting
@@ -107,10 +112,7 @@ class CaptureJob:
         capture, first = self.capture, self.capture.first
         exposure = exposure_of(capture, options)
         view, codes = common_view(exposure), green_codes(capture, exposure.raw)
-        sighting = sight_panel(exposure, codes, options, view)
-        if options.panel and sighting.calibration and not sighting.calibration.serial:
-            # With --panel, something plain in this frame is its card only if it is about as bright.
-            sighting = sighting if self._resembles_panel(sighting.calibration) else Sighting()
+        sighting = self._sight(view, codes, options)
         kind, irradiance, flags = self._light(sighting)
         messages = [str(sighting.refusal)] if sighting.refusal else []
         if kind in ("light_sensor", "none") and self.why_no_panel and not messages:
@@ -158,10 +160,20 @@ class CaptureJob:
             failure=failure,
         )
 
-    def _resembles_panel(self, card: PanelCalibration) -> bool:
-        if self.panel is None or self.panel.serial:
-            return False
-        return bool(0.7 < np.median(card.radiance) / np.median(self.panel.radiance) < 1.4)
+    def _sight(self, view: View, codes: list[Code], options: Options) -> Sighting:
+        if options.panel_region and not options.panel:
+            return sight_card(view, options)
+        if sighting := sight_panel(view.exposure, codes, options, view):
+            return sighting
+        if self.panel and self.panel.serial:
+            return Sighting()  # the reflectance given is that panel's, not some plain thing's here
+        sighting = sight_card(view, options)
+        if options.panel and self.panel:
+            # Something plain in this frame is the named card only if it is about as bright.
+            card = sighting.calibration
+            level = np.median(card.radiance) / np.median(self.panel.radiance) if card else 0
+            return sighting if 0.7 < level < 1.4 else Sighting()
+        return sighting
 
     def _light(self, sighting: Sighting) -> tuple[str, tuple[float, ...] | None, list[str]]:
         """The kind of calibration, the irradiance by band, and its flags."""
