@@ -9,6 +9,7 @@ over the five folds. The best baseline is picked in hindsight, and ours is not.
 import argparse
 import time
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 from threadpoolctl import threadpool_limits
 
+from leafscan.measure.bands import REDEDGE, response_matrix
+from leafscan.predict.inputs import band_source
 from leafscan_training.dataset_loading import load_dataset
 from leafscan_training.splits import grouped_folds
 from leafscan_training.train import train
@@ -36,6 +39,13 @@ CASES = [  # table, target, the column to hold out
     ("forest", "ewt_g_cm2", "plot"),
     ("forest", "species", "plot"),
 ]
+
+
+def as_bands(dataset):
+    """crops.csv starts at 500 nm, and so has no blue band."""
+    grid = dataset.source.wavelengths
+    bands = [band for band in REDEDGE if band.centre_nm > grid[0]]
+    return replace(dataset, source=band_source(bands), x=dataset.x @ response_matrix(grid, bands))
 
 
 def baselines(dataset, inner):
@@ -108,12 +118,13 @@ if __name__ == "__main__":
     print(f"{'':42}      ours  baseline     noise  ratio  R²|F1  CPU s  best baseline")
     ratios = []
     for table, target, column in (case for case in CASES if case[0] in args.tables):
-        forms = {"bands": ("rededge", "sample_id"), "spectrum": (None, "sample_id")}
+        forms = {"bands": "sample_id", "spectrum": "sample_id"}
         if column:
-            forms[f"bands, by {column}"] = ("rededge", column)
-        for form, (sensor, group) in forms.items():
+            forms[f"bands, by {column}"] = column
+        for form, group in forms.items():
             path = args.data / "spectra" / f"{table}.csv"
-            rows = load_dataset(path, target, group=group, sensor=sensor, keep_doubtful=True)
+            rows = load_dataset(path, target, group=group, keep_doubtful=True)
+            rows = rows if form == "spectrum" else as_bands(rows)
             with threadpool_limits(1):
                 ratios.append(compare(f"{table} {target}, {form}", rows))
     print(f"Mean ratio of our error to the best baseline's: {np.mean(ratios):.2f}")
