@@ -8,8 +8,8 @@ from leafscan_training.fitting import Task
 from leafscan_training.recipe import Recipe
 from leafscan_training.scores import squared_errors
 
-WORTH_ADDING = 0.99  # a further member must lower the squared error to this share
 TIE = 2.0  # standard errors
+MOST_GIVEN_UP = 0.03  # of the variance that the best model explains
 CLEARLY_STEADIER = 0.6  # of the squared error on tilted leaves
 
 
@@ -30,19 +30,20 @@ def choose(task: Task, inner: Sequence[np.ndarray], recipe: Recipe) -> list[int]
         members: list[int] = []
         while len(members) < min(recipe.average, len(inner)):
             grown = min(([*members, i] for i in range(len(inner)) if i not in members), key=error)
-            if members and error(grown) >= WORTH_ADDING * error(members):
+            if members and error(grown) >= (1 - recipe.min_gain) * error(members):
                 break
             members = grown
         return members
 
     chosen = best(tilt_weight=recipe.tilted)
     flat, *tilted = errors(chosen)
-    if flat.mean() >= squared_errors(y, task.inner_baseline).mean():
+    explained = squared_errors(y, task.inner_baseline).mean() - flat.mean()
+    if explained <= 0:
         return []
     if not tilted or recipe.tilted or not any(c.copies for c in recipe.candidates):
         return chosen
     # Where the table cannot tell models apart, take the one that survives a tilted leaf.
-    tie = flat.mean() + TIE * flat.std() / np.sqrt(len(y))
+    tie = flat.mean() + min(TIE * flat.std() / np.sqrt(len(y)), MOST_GIVEN_UP * explained)
     tied = [m for m in map(best, (0, 0.03, 0.1, 0.3, 1)) if errors(m)[0].mean() <= tie]
     steadiest = min(tied, key=lambda members: errors(members)[1].mean())
     is_clear = errors(steadiest)[1].mean() < CLEARLY_STEADIER * tilted[0].mean()

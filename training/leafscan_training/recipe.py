@@ -87,6 +87,7 @@ class Recipe(_Table, frozen=True):
     credit: str = ""
     split: Split = Split()
     average: _Count = 1
+    min_gain: Annotated[float, Meta(ge=-1, le=1)] = 0.01
     tilted: bool = False
     scale_target: Literal["standard", "unit"] = "standard"
     healthy_range: tuple[float, float] | None = None
