@@ -24,7 +24,7 @@ def test_wheat_that_the_network_was_not_fitted_to(real_data):
         ("card_detached_leaves.jpg", 15),
         ("card_only_source.jpg", 0),
         ("card_only_target.jpg", 0),
-        ("pi_potted_seedling.jpg", 1),
+        ("card_partly_hidden.png", 1),
         ("potted_side_white.jpg", 1),
     ],
 )
@@ -45,6 +45,13 @@ def test_green_and_yellow_leaves_are_each_counted_in_reading_order(tmp_path, bac
     found = measure(save(tmp_path / "a.jpg", relit(sheet.rgb, lamp), quality=90))
     assert len(found.scan.regions) == 8
     assert min(overlap(found.labels == n, sheet.labels == n) for n in range(1, 9)) > 0.9
+
+
+def test_a_leaf_bleached_to_straw_at_one_end_is_whole(tmp_path):
+    sheet = leaves_on_sheet(3, (30,))
+    sheet.rgb[:125][sheet.labels[:125] > 0] = (232, 205, 150)
+    found = measure(save(tmp_path / "a.png", sheet.rgb))
+    assert overlap(found.labels, sheet.labels) > 0.9
 
 
 def test_leaves_that_touch_are_two(tmp_path):

@@ -18,6 +18,7 @@ _OVERLAP = 2 * _STRIDE
 _SURE = 2.5  # the logit of 92 %
 _OVERVIEW_SIDE = 180
 _COARSE_PIXELS = 360_000
+_STRIP_PIXELS = 190_000
 _FINE_RIM = 0.07  # foliage with more of its pixels on its rim needs a closer look
 
 
@@ -28,16 +29,23 @@ class Foliage:
     sure: np.ndarray  # bool, where there is little doubt of it
 
 
-def network_input(rgb: np.ndarray) -> np.ndarray:
+def _opponents(rgb: np.ndarray) -> np.ndarray:
+    return cv2.transform(cv2.LUT(rgb, _LOG), _OPPONENTS)
+
+
+def network_input(rgb: np.ndarray, frame: np.ndarray | None = None) -> np.ndarray:
     """(6, rows, columns): log brightness, green over red and green over blue, each twice.
 
-    The second three are measured from the frame's own mean and spread. That takes out the colour
-    of the lamp, and brings up pale seedlings on pale soil.
+    The second three are measured from the mean and spread of the frame that `rgb` is part of.
+    That takes out the colour of the lamp, and brings up pale seedlings on pale soil.
     """
     planes = np.empty((6, *rgb.shape[:2]), np.float32)
-    cv2.split(cv2.transform(cv2.LUT(rgb, _LOG), _OPPONENTS), list(planes[:3]))
-    for plane, relative in zip(planes[:3], planes[3:], strict=True):
-        mean, spread = (value.item() for value in cv2.meanStdDev(plane))
+    own = _opponents(rgb)
+    cv2.split(own, list(planes[:3]))
+    means, spreads = cv2.meanStdDev(own if frame is None else _opponents(frame[::5, ::5].copy()))
+    for plane, relative, mean, spread in zip(
+        planes[:3], planes[3:], means.flat, spreads.flat, strict=True
+    ):
         gain = 1 / (spread + 0.1)
         cv2.addWeighted(plane, gain, plane, 0, -mean * gain, relative)
     return planes
@@ -53,13 +61,13 @@ def _logits(rgb: np.ndarray) -> np.ndarray:
     """Strip by strip, which bounds the network's memory."""
     rows, columns = rgb.shape[:2]
     padded = cv2.copyMakeBorder(rgb, 0, -rows % _STRIDE, 0, -columns % _STRIDE, cv2.BORDER_REFLECT)
-    image = network_input(padded)[None]
-    strips = math.ceil(rows * columns / _COARSE_PIXELS)
+    strips = math.ceil(rows * columns / _STRIP_PIXELS) if rows * columns > _COARSE_PIXELS else 1
     height = math.ceil(rows / strips / _STRIDE) * _STRIDE
     logits = np.empty((rows, columns), np.float32)
     for top in range(0, rows, height):
         start = max(0, top - _OVERLAP)
-        (strip,) = _network().run(None, {"image": image[:, :, start : top + height + _OVERLAP]})
+        image = network_input(padded[start : top + height + _OVERLAP], rgb)
+        (strip,) = _network().run(None, {"image": image[None]})
         logits[top : top + height] = strip[0, 0, top - start : rows - start, :columns][:height]
     return logits
 
@@ -90,7 +98,29 @@ def by_network(rgb: np.ndarray) -> Foliage:
         foliage = Foliage(image, (logits > 0).view(np.uint8), logits > _SURE)
         if rim_share(foliage.mask) < _FINE_RIM:
             break
-    return foliage
+    return _with_bleached_parts(foliage) if is_plain(foliage) else foliage
+
+
+def is_plain(foliage: Foliage) -> bool:
+    """Whether the backdrop is paper or cloth rather than soil or clutter."""
+    step = max(1, max(foliage.mask.shape) // 200)
+    green = np.ascontiguousarray(foliage.rgb[::step, ::step, 1])
+    clear = cv2.dilate(np.ascontiguousarray(foliage.mask[::step, ::step]), None, iterations=2) == 0
+    roughness = cv2.morphologyEx(green, cv2.MORPH_GRADIENT, None)[clear]
+    return roughness.size > 0.05 * green.size and bool(np.percentile(roughness, 70) < 10)
+
+
+def _with_bleached_parts(foliage: Foliage) -> Foliage:
+    """Straw is soil to the network. On a backdrop of another colour, it is the rest of a leaf."""
+    hsv = cv2.cvtColor(foliage.rgb, cv2.COLOR_RGB2HSV)
+    straw = (cv2.inRange(hsv, (17, 55, 140), (45, 255, 255)) > 0) & (foliage.mask == 0)
+    amount = np.count_nonzero(straw)
+    if not 0.02 * cv2.countNonZero(foliage.mask) < amount < 0.15 * straw.size:
+        return foliage
+    count, pieces = cv2.connectedComponents(foliage.mask | straw)
+    found = np.bincount(pieces[foliage.mask > 0], minlength=count)
+    added = straw & (found > 0.1 * np.bincount(pieces[straw], minlength=count)).take(pieces)
+    return Foliage(foliage.rgb, foliage.mask | added, foliage.sure | added)
 
 
 def _by_rule(rgb: np.ndarray, mask: np.ndarray) -> Foliage:

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from leafscan.measure.photo_foliage import Foliage, rim_share
+from leafscan.measure.photo_foliage import Foliage, is_plain, rim_share
 from leafscan.measure.regions import label_leaves, reading_order
 
 _MOST_PIECES = 400  # more than this is a canopy
@@ -36,7 +36,7 @@ def find_regions(foliage: Foliage, wanted: str) -> tuple[np.ndarray, str]:
         return np.zeros_like(pieces), "leaf"
     cut = np.bincount(_frame_edge(pieces), minlength=count) > 0
     main = (area * keep).argmax()
-    plain = _is_plain(foliage)
+    plain = is_plain(foliage)
     runs_out = area[cut].sum() > area.sum() / 3
     too_thin = keep.sum() >= 6 and rim_share(mask) > 0.5
     keep &= sure > _SURE * area
@@ -84,15 +84,6 @@ def _is_portrait(main: np.ndarray) -> bool:
     if middle.mean() < 0.45 or _frame_edge(main).mean() > 0.6:
         return False
     return bool(_depth(_without_pinholes(main[::2, ::2])).max() > 0.03 * min(rows, columns))
-
-
-def _is_plain(foliage: Foliage) -> bool:
-    """Whether the backdrop is paper or cloth rather than soil or clutter."""
-    step = max(1, max(foliage.mask.shape) // 200)
-    green = np.ascontiguousarray(foliage.rgb[::step, ::step, 1])
-    clear = cv2.dilate(np.ascontiguousarray(foliage.mask[::step, ::step]), None, iterations=2) == 0
-    roughness = cv2.morphologyEx(green, cv2.MORPH_GRADIENT, None)[clear]
-    return roughness.size > 0.05 * green.size and bool(np.percentile(roughness, 70) < 10)
 
 
 def _without_pinholes(piece: np.ndarray) -> np.ndarray:
