@@ -93,7 +93,7 @@ def test_a_grey_reference_in_the_frame_or_shot_before(tmp_path, true):
     path = save(tmp_path / "a.png", relit(rgb, LAMP))
     grey = save(tmp_path / "grey.png", relit(np.full((60, 80, 3), 188), LAMP))
     for found, name in [
-        (measure(path, panel_region=(110, 410, 180, 80)), "grey_in_frame"),
+        (measure(path, panel_region=(110, 410, 180, 80), panel_reflectance=0.18), "grey_in_frame"),
         (measure(path, panel=grey, panel_reflectance=0.5), "grey"),
     ]:
         assert found.scan.calibration == name
@@ -106,8 +106,8 @@ def test_a_grey_reference_in_the_frame_or_shot_before(tmp_path, true):
         (WITHOUT, {}, "No 24-patch colour card"),
         (relit(WITH_CARD, 4), {}, "overexposed"),
         (np.full_like(WITHOUT, 255), {"panel_reflectance": 0.9}, "overexposed"),
-        (WITHOUT, {"panel_region": (50, 50, 120, 120)}, "even colour"),
-        (WITHOUT, {"panel_region": (900, 0, 50, 50)}, "not inside"),
+        (WITHOUT, {"panel_region": (50, 50, 120, 120), "panel_reflectance": 0.18}, "even colour"),
+        (WITHOUT, {"panel_region": (900, 0, 50, 50), "panel_reflectance": 0.18}, "not inside"),
     ],
 )
 def test_a_reference_shot_that_cannot_serve_fails_the_photos(tmp_path, rgb, settings, cause):

@@ -32,6 +32,11 @@ def test_real_indoor_photos_give_their_count(real_data, name, count):
     assert len(measure(real_data / "photos/cards-and-pots" / name).scan.regions) == count
 
 
+def test_a_closed_canopy_is_not_taken_for_one_leaf(real_data):
+    paths = sorted(real_data.glob("photos/wheat/images/*.png"))
+    assert {measure(paths[index]).scan.scale for index in (3, 5, 11, 30, 32)} == {"canopy"}
+
+
 def test_a_lobed_leaf_is_one_row_on_either_background(real_data):
     for path in sorted(real_data.glob("photos/papaya/*/*/*.jpg"))[8::22]:
         scan = measure(path).scan

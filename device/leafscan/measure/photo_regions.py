@@ -83,6 +83,8 @@ def _is_portrait(main: np.ndarray) -> bool:
     middle = main[rows // 3 : rows - rows // 3, columns // 3 : columns - columns // 3]
     if middle.mean() < 0.45 or _frame_edge(main).mean() > 0.6:
         return False
+    if rim_share(main.view(np.uint8)) * min(rows, columns) > 45:  # a mat of narrow leaves
+        return False
     return bool(_depth(_without_pinholes(main[::2, ::2])).max() > 0.03 * min(rows, columns))
 
 

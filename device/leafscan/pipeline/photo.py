@@ -26,7 +26,6 @@ from leafscan.sensors.photo_calibration import (
 from leafscan.sensors.photo_card import Card, find_card
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff")
-_GREY_CARD = 0.18
 _DARKEST = 16  # of 255, in a region's brightest channel
 
 
@@ -53,7 +52,7 @@ def _reference_shot(path: Path, options: Options) -> Reference:
     photo = read_photo(path)
     if card := find_card(photo.rgb):
         return Reference("card", calibrate_by_card(card.colours), photo.exposure)
-    if options.panel_reflectance is None and options.panel_region is None:
+    if options.panel_reflectance is None:
         raise CalibrationError(
             "No 24-patch colour card was found",
             "Show it larger. For a grey reference, give --panel-reflectance, such as 0.18.",
@@ -76,8 +75,8 @@ def _grey_window(photo: Photo, options: Options) -> tuple[slice, slice]:
 
 
 def _by_grey(photo: Photo, options: Options) -> ColourCalibration:
-    reflectance = options.panel_reflectance or _GREY_CARD
-    if isinstance(reflectance, tuple):
+    reflectance = options.panel_reflectance
+    if reflectance is None or isinstance(reflectance, tuple):
         raise UsageError("A photo's grey reference has one reflectance", "Give one, such as 0.18.")
     return calibrate_by_grey(photo.rgb[_grey_window(photo, options)].reshape(-1, 3), reflectance)
 
