@@ -2,7 +2,7 @@
 
 python benchmarks/spectra_scores.py [default] [bands] [paper]
 
-The papers' recipes keep their own single split, and run with one seed.
+The papers keep their own single split, and run with one seed.
 """
 
 import json

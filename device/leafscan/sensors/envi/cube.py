@@ -72,7 +72,7 @@ class Cube:
         values = self.header.numbers("wavelength", self.bands)
         if values is None:  # GDAL moves them into the band names
             names = self.header.fields.get("band names", "")
-            found = re.findall(r"(?<![\d.])(\d+\.?\d*) ?(?:n|micro|[uµ])", names, re.IGNORECASE)
+            found = re.findall(r"(?<![\d.])(\d+(?:\.\d*)?) ?(?:n|micro|[uµ])", names, re.IGNORECASE)
             values = np.array(found, dtype=float)
         if values.size != self.bands or not (np.isfinite(values) & (values > 0)).all():
             raise self.header.fault("does not give each band's wavelength")
