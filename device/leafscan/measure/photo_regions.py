@@ -142,7 +142,7 @@ def _held_leaf(foliage: Foliage) -> np.ndarray:
     veinless = cv2.medianBlur(foliage.rgb, max(mask.shape) // 140 * 2 + 3)
     behind = np.ones_like(mask)
     if _frame_edge(mask).mean() < 0.4:  # what reaches the edge may then be the leaf's own tips
-        lab = cv2.cvtColor(veinless, cv2.COLOR_RGB2Lab) * np.float32((0.4, 1, 1))
+        lab = cv2.cvtColor(veinless, cv2.COLOR_RGB2Lab) * np.array((0.4, 1, 1), np.float32)
         behind = np.linalg.norm(lab - np.median(lab[heart], axis=0), axis=2) > _UNLIKE
     behind[2:-2, 2:-2] = False
     seeds = np.where(heart, 1, 2 * (behind | (_depth(~mask) > 3))).astype(np.int32)
