@@ -7,6 +7,7 @@ scored again by plain scikit-learn, so no shortcut of ours can flatter the error
 """
 
 import argparse
+import multiprocessing
 import time
 from pathlib import Path
 
@@ -36,6 +37,7 @@ def by_optuna(error, seed):
 
 
 def by_scikit_opt(error, seed):
+    multiprocessing.set_start_method(None, force=True)  # importing scikit-opt sets it again
     from sko.PSO import PSO
 
     np.random.seed(seed)

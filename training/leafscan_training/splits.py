@@ -51,7 +51,8 @@ def stratified_split(groups: np.ndarray, strata: np.ndarray, test_share: float, 
     groups, rng = codes(groups), np.random.default_rng(seed)
     stratum = codes(strata)[np.unique(groups, return_index=True)[1]]
     order = np.lexsort((rng.random(len(stratum)), stratum))
-    sizes, owed, tested = np.bincount(groups), rng.uniform(-0.5, 0.5), []
+    sizes, owed = np.bincount(groups), rng.uniform(-0.5, 0.5)
+    tested: list[int] = []
     # A group too large for the test share can only be trained on, and the others make up for it.
     fitting = order[sizes[order] <= max(1.5 * test_share * len(groups), sizes.min())]
     share = min(test_share * len(groups) / sizes[fitting].sum(), max(test_share, 0.7))

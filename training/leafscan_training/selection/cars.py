@@ -13,6 +13,7 @@ RUNS = 50
 FOLDS = 10
 COMPONENTS = 15
 SAMPLED_SHARE = 0.8
+FEWEST_DRAWS = 100  # with one draw a band, a few bands lose their best by mere chance
 
 
 class CARS(Selector):
@@ -36,7 +37,9 @@ class CARS(Selector):
                 weights = pls_path(x[np.ix_(sample, alive)], y[sample], COMPONENTS)[0][-1]
                 size = np.linalg.norm(weights, axis=1) + 1e-300
                 fittest = np.argsort(-size)[:quota]
-                drawn = rng.choice(fittest, bands, p=size[fittest] / size[fittest].sum())
+                drawn = rng.choice(
+                    fittest, max(bands, FEWEST_DRAWS), p=size[fittest] / size[fittest].sum()
+                )
                 alive = alive[np.unique(drawn)]
             self.importance_[alive] += 1 / RUNS
             if not run or len(alive) < before:
