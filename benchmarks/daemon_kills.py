@@ -9,4 +9,4 @@ from daemon_support import kill_repeatedly
 
 kills = int(sys.argv[1]) if len(sys.argv) > 1 else 200
 with tempfile.TemporaryDirectory() as folder:
-    print(f"{kills} kills:", kill_repeatedly(Path(folder), kills, latest_s=1.0))
+    print(f"{kills} kills:", kill_repeatedly(Path(folder), kills, latest_s=0.6))

@@ -12,17 +12,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from daemon_support import read_until, running, start, write_config
+from daemon_support import cpu_s, read_until, running, start, write_config
 from leafscan.records.log import Log
 from leafscan.service.page.view import page_state
 from leafscan.simulators.rig import Rig
 from leafscan.simulators.sources import Trays
 from log_scale import add
-
-
-def cpu_s(process):
-    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def footprint(process):

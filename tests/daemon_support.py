@@ -1,3 +1,4 @@
+import os
 import random
 import re
 import subprocess
@@ -6,6 +7,7 @@ import threading
 import time
 from bisect import bisect
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 from leafscan.records.log import Log
 from leafscan.records.rows import leaf_rows
@@ -95,6 +97,11 @@ def read_until(process, pattern):
     raise AssertionError(f"the daemon ended before it wrote {pattern}")
 
 
+def cpu_s(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 def kill_repeatedly(folder, kills, latest_s):
     """Kill a scanning daemon at random moments, then check the log against the camera's count."""
     moments, announced = random.Random(0), []
@@ -110,7 +117,11 @@ def kill_repeatedly(folder, kills, latest_s):
                 else:
                     if kill % 10:  # the others die while they start
                         announced += read_until(process, r"scan=(\S+)|Ready").groups()
-                    time.sleep(moments.uniform(0, latest_s))
+                    # By its own CPU time, so that a busy machine does not make every kill early.
+                    due_s = cpu_s(process) + moments.uniform(0, latest_s)
+                    while cpu_s(process) < due_s and process.poll() is None:
+                        time.sleep(0.005)
+                    time.sleep(moments.uniform(0, 0.02))
                     process.kill()
                 announced += re.findall(r"scan=(\S+)", process.stdout.read())
         assert process.returncode == 0
@@ -129,6 +140,7 @@ def kill_repeatedly(folder, kills, latest_s):
         assert len({trigger.id for trigger in owners}) == len(owners)
         for trigger, exposure in zip(owners, rig.camera.exposures, strict=True):
             assert trigger in waiting or log.scans_of_trigger(trigger.id) == [exposure.shot.id]
+    assert not any("capture" in trigger.details for trigger in waiting)
     return {
         "exposures": len(owners),
         "scans": len(scans),
