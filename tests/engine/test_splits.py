@@ -18,7 +18,7 @@ def test_no_split_parts_a_group_or_leaves_a_side_empty(groups, seed, share, with
     folds = grouped_folds(groups, 5, seed, classes)
     assert sorted(np.concatenate([test for _, test in folds])) == list(range(len(groups)))
     folds.append(stratified_split(groups, strata, share, seed))
-    folds.append(kennard_stone(rng.random((len(groups), 2)), groups, share, classes))
+    folds.append(kennard_stone(rng.random((len(groups), 2)), groups, share))
     for train, test in folds:
         assert len(train) and len(test) and len(train) + len(test) == len(groups)
         assert not set(groups[train]) & set(groups[test])

@@ -49,6 +49,13 @@ def test_held_out_readings_cannot_reach_their_own_predictions(method):
     assert (first.predicted == second.predicted)[first.folds == 0].all()
 
 
+def test_a_kennard_stone_split_is_blind_to_the_classes():
+    data = leaves(classes=3)
+    recipe = recipe_of("model = 'lda'", head=QUICK + "method = 'kennard-stone'\n")
+    tested = [train(replace(data, y=y), recipe).held_out.rows for y in (data.y, data.y[::-1])]
+    assert tested[0].tolist() == tested[1].tolist()
+
+
 @pytest.mark.parametrize("by_group", [True, False])
 def test_two_rows_of_one_leaf_stay_on_one_side(by_group):
     rng, leaf = np.random.default_rng(0), np.arange(80) // 2

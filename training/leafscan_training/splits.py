@@ -64,32 +64,23 @@ def stratified_split(groups: np.ndarray, strata: np.ndarray, test_share: float, 
     return _around(np.isin(groups, tested or fitting[:1]))
 
 
-def kennard_stone(
-    x: np.ndarray, groups: np.ndarray, test_share: float, classes: np.ndarray | None = None
-) -> Fold:
-    """Train on the groups that span the inputs, each the farthest from those before; by class."""
+def kennard_stone(x: np.ndarray, groups: np.ndarray, test_share: float) -> Fold:
+    """Train on the groups that span the inputs, each the farthest from those before.
+
+    It must not run class by class: that tests just the rows that lie near a training row of their
+    own class, and shuffled labels then score an AUC of 0.7.
+    """
     groups = codes(groups)
     centres = np.zeros((groups.max() + 1, x.shape[1]))
     np.add.at(centres, groups, x / np.bincount(groups)[groups, None])
-    first_rows = np.unique(groups, return_index=True)[1]
-    stratum = np.zeros(len(centres)) if classes is None else classes[first_rows]
-    if len(np.unique(stratum)) == len(stratum):
-        stratum = np.zeros(len(centres))
-    training = []
-    for members in (np.flatnonzero(stratum == value) for value in np.unique(stratum)):
-        points = centres[members]
-        pick = np.square(points - points.mean(axis=0)).sum(axis=1).argmax()
-        gaps = np.full(len(points), np.inf)
-        for _ in range(len(points) - _test_count(len(points), test_share)):
-            training.append(members[pick])
-            gaps = np.minimum(gaps, np.square(points - points[pick]).sum(axis=1))
-            gaps[pick] = -1
-            pick = gaps.argmax()
-    return _around(~np.isin(groups, training))
-
-
-def _test_count(groups: int, share: float) -> int:
-    return min(max(1, round(share * groups)), groups - 1)
+    tested = min(max(1, round(test_share * len(centres))), len(centres) - 1)
+    pick = np.square(centres - centres.mean(axis=0)).sum(axis=1).argmax()
+    gaps = np.full(len(centres), np.inf)
+    for _ in range(len(centres) - tested):
+        gaps = np.minimum(gaps, np.square(centres - centres[pick]).sum(axis=1))
+        gaps[pick] = -1
+        pick = gaps.argmax()
+    return _around(gaps[groups] >= 0)
 
 
 def _around(tested: np.ndarray) -> Fold:

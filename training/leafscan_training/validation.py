@@ -41,8 +41,7 @@ def leaves_and_groups(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
 
 
 def outer_folds(dataset: Dataset, groups: np.ndarray, split: Split, seed: int) -> list[Fold]:
-    classes = dataset.y if dataset.is_class else None
-    strata = classes
+    strata = dataset.y if dataset.is_class else None
     if split.by is not None:
         columns = {name.lower(): cells for name, cells in dataset.columns.items()}
         if split.by.lower() not in columns:
@@ -59,7 +58,7 @@ def outer_folds(dataset: Dataset, groups: np.ndarray, split: Split, seed: int) -
         folds = [stratified_split(groups, strata, split.test_share, s) for s in seeds]
     else:
         x = scale(dataset.x) if dataset.source.kind == "features" else dataset.x
-        folds = [kennard_stone(x, groups, split.test_share, classes)]
+        folds = [kennard_stone(x, groups, split.test_share)]
     for train, test in folds:
         if len(train) < FEWEST_TRAINING_ROWS or (dataset.is_class and len({*dataset.y[train]}) < 2):
             raise InputError(
