@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -27,10 +28,12 @@ SENSORS = {
 }
 
 
+@lru_cache(maxsize=20_000)
 def band_name(wavelength_nm: float) -> str:
     return f"r{wavelength_nm:g}"
 
 
+@lru_cache(maxsize=20_000)
 def wavelength_of(column: str) -> float | None:
     """The wavelength in a header such as `550`, `550.5`, `550 nm`, `r550` or `X550`."""
     match = _HEADER.fullmatch(column.strip())
