@@ -14,7 +14,7 @@ from leafscan.results import Region
 from leafscan.sensors.scene import Scene
 
 RIM_PX = 2  # mixed with the ground, and the least well aligned
-SAMPLE = 3000  # pixels; more would not move a mean
+LARGE = 3000  # pixels
 DEEP_SHADE = 0.5  # of the region's sunlit near infrared
 _AROUND_PX = 8
 _SQUARE = np.ones((3, 3), np.uint8)
@@ -62,10 +62,15 @@ def measure_regions(scene: Scene, labels: np.ndarray, is_canopy: bool) -> tuple[
 
 
 def _sample(mask: np.ndarray, window: Window, width: int) -> np.ndarray:
-    """Evenly spread pixels of a window's mask, as flat indices into the frame."""
-    at = np.flatnonzero(mask.view(bool))
-    y, x = np.divmod(at[:: at.size // SAMPLE + 1], mask.shape[1])
-    return (y + window[0].start) * width + x + window[1].start
+    """A window's masked pixels as flat indices into the frame: of a large region, every fourth.
+
+    They lie on the frame's own lattice, so that a slightly different outline gives the same pixels.
+    """
+    step = 1 if cv2.countNonZero(mask) < LARGE else 2
+    top, left = (-side.start % step for side in window)
+    lattice = mask[top::step, left::step] > 0
+    y, x = np.divmod(np.flatnonzero(lattice), lattice.shape[1])
+    return (step * y + top + window[0].start) * width + step * x + left + window[1].start
 
 
 def _reflectance(
