@@ -38,7 +38,7 @@ def after_demo(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, after_demo, tmp_path):
     shutil.copytree(after_demo, tmp_path, dirs_exist_ok=True)
     for language, text in examples(page):

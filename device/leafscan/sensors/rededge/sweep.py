@@ -11,7 +11,7 @@ from leafscan.sensors.rededge.radiometry import shrink
 from leafscan.sensors.rededge.warp import Warp
 
 PLANE_STEP = 1.8  # grid pixels of parallax from one plane of the coarse sweep to the next
-FINE_STEP = 0.7
+FINE_STEP = 0.9
 STRAY_EDGE = 0.3  # the cost of an edge in another band, against 1 for one that matches
 SLOPE_COST, JUMP_COST = 0.1, 0.6  # of one plane's step between neighbours, and of any larger
 
@@ -84,7 +84,7 @@ def refine(fields: Sequence[np.ndarray], warp: Warp, parallax: np.ndarray) -> np
         cv2.blur(agreement(warp.apply(fields, parallax + side * FINE_STEP)), (5, 5))
         for side in (-1, 0, 1)
     )
-    return cv2.medianBlur(parallax + FINE_STEP * vertex(before, at, after, 0.003), 3)
+    return cv2.medianBlur(parallax + FINE_STEP * vertex(before, at, after, 0.001), 5)
 
 
 def occlusion(parallax: np.ndarray, agreement: np.ndarray) -> np.ndarray:
