@@ -81,3 +81,10 @@ def test_buttons_and_signals(monkeypatch):
         wait_for(lambda: sum(state.state for state in pin(18).states) == 3)
     assert len({signal.value for signal in Signal}) == 5
     assert "[pins]" in Controls(Pins(scan=4, led=4), actions).problem
+
+
+@pytest.mark.parametrize("metres", [0.05, 0.2, 1.5])
+def test_short_distances_even_across_the_date_line(metres):
+    degrees = metres / 111_319.5
+    assert Fix(48.5, 9).metres_to(Fix(48.5 + degrees, 9)) == pytest.approx(metres, rel=1e-3)
+    assert Fix(0, 180).metres_to(Fix(0, degrees - 180)) == pytest.approx(metres, rel=1e-3)

@@ -152,3 +152,13 @@ def test_a_late_confirmation_is_not_taken_for_the_next_triggers(simulated, cable
         threading.Timer(0.1, wake.set).start()
         clock_s = camera.fire(False)["clock_s"]
     assert clock_s == pytest.approx(simulated.exposures[1].clock_s, abs=1e-5)
+
+
+def test_a_late_second_message_does_not_confirm_the_next_trigger(cable):
+    codec = Codec(255, 100)
+    status = [codec.encode("camera_status", n * 10**6, 1, 0, n, 1, 0, 0, 0, 0) for n in (1, 2)]
+    late = codec.encode("camera_feedback", 10**6 + 7, 1, 0, 1, *[0] * 8, 3)
+    replies = [status[0], late + status[1]]
+    cable.receive = lambda received: cable.send(replies.pop(0))
+    with closing(RedEdge(CameraSettings(port=str(cable.path), timeout_s=10))) as camera:
+        assert [camera.fire(False)["clock_s"] for _ in range(2)] == [1, 2]

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from pynmeagps import NMEAReader, haversine
+from pynmeagps import NMEAReader, planar
 
 from leafscan.hardware.serial_link import PortSettings, SerialLink
 
@@ -23,9 +23,9 @@ class Fix:
     time: datetime | None = None
 
     def metres_to(self, other: "Fix") -> float:
-        return 1000 * float(
-            haversine(self.latitude, self.longitude, other.latitude, other.longitude)
-        )
+        """The library's `haversine` is not meant for less than 50 m: it reads 0 up to 7 cm."""
+        east = (other.longitude - self.longitude + 180) % 360 - 180
+        return float(planar(self.latitude, 0, other.latitude, east))
 
 
 def parse_fix(sentence: bytes) -> Fix | None:

@@ -14,6 +14,7 @@ from leafscan.hardware.serial_link import PortSettings, SerialLink
 CAMERA = 100
 HEARTBEAT_LOST_S = 3.5
 NEXT_CAPTURE_S = 1.5
+_SAME_CAPTURE_US = 900_000
 _START = 0xFE
 _OVERHEAD = 8
 _HEARTBEAT, _CONFIGURE, _CONTROL, _STATUS, _FEEDBACK = 0, 154, 155, 179, 180
@@ -70,7 +71,8 @@ class SerialCamera:
         self._heard = float("-inf")
         self._confirmations: queue.SimpleQueue[int] = queue.SimpleQueue()
         self._overdue = False
-        self._last_confirmed: tuple[int, int] | None = None
+        self._last_confirmed = (-1, 0)  # a capture's index and time
+        self._confirmed_by: set[int] = set()
         self._link = SerialLink("camera", settings, self._receive)
         self._link.start()
         deadline = time.monotonic() + HEARTBEAT_LOST_S
@@ -117,8 +119,12 @@ class SerialCamera:
             if (kind == _STATUS and message.event_id == 1) or (
                 kind == _FEEDBACK and message.flags == 3
             ):
-                # Both messages confirm one capture, and either may be lost.
-                confirmed = (message.img_idx, message.time_usec)
-                if confirmed != self._last_confirmed:
-                    self._last_confirmed = confirmed
+                # Both messages confirm one capture. Either may be lost, and nothing says that
+                # their times are equal. A restart begins the indices again.
+                index, time_us = self._last_confirmed
+                slack_us = 0 if kind in self._confirmed_by else _SAME_CAPTURE_US
+                if message.img_idx != index or abs(message.time_usec - time_us) > slack_us:
+                    self._last_confirmed = message.img_idx, message.time_usec
+                    self._confirmed_by.clear()
                     self._confirmations.put(message.time_usec)
+                self._confirmed_by.add(kind)
