@@ -291,3 +291,16 @@ def test_any_bytes_as_a_parcel_get_a_message(content, packed):
     content = gzip.compress(content) if packed else content
     with pytest.raises(InputError, match="damaged"):
         parcels.unpack(parcels.Name(1, 2, len(content), parcels.digest_of(content)), content)
+
+
+def test_adding_a_model_to_a_card_keeps_its_settings_and_undoes_no_list(cli, log, card, written):
+    old = written("plot,name\n1,old\n")
+    cli("prepare", card, "--plots", old, "--id-column", "name")
+    cli("sync", card)
+    cli("plots", "load", written("plot\nnew\n", "new.csv"))
+    assert "raw frames" in cli("prepare", card, "--model", written(model_bytes(), "m.onnx"))[2]
+    assert cli("sync", card)[0] == 0
+    assert (len(active_models(log)), log.plot_list().walk()) == (1, ["new"])
+    cli("prepare", card, "--plots", old, "--id-column", "name")
+    cli("sync", card)
+    assert log.plot_list().walk() == ["old"]

@@ -80,16 +80,15 @@ def test_faults_are_named(written, text, words):
         read_table(written(text)).floats("x")
 
 
-def test_limits(written, tmp_path, monkeypatch):
+def test_limits(written, tmp_path):
     with pytest.raises(InputError, match=r"more than 0\.001 MB"):
-        read_table(written("x\n" * 1000), max_bytes=1000)
+        read_table(written("x\n" * 1000), table_reader.Limits(bytes=1000))
     with zipfile.ZipFile(tmp_path / "big.xlsx", "w", zipfile.ZIP_DEFLATED) as book:
         book.writestr("xl/sharedStrings.xml", " " * 2_000_000)
     with pytest.raises(InputError, match="more than 1 MB"):
-        read_table(tmp_path / "big.xlsx", max_bytes=1_000_000)
-    monkeypatch.setattr(table_reader, "MAX_CELLS", 10)
+        read_table(tmp_path / "big.xlsx", table_reader.Limits(bytes=1_000_000))
     with pytest.raises(InputError, match="more than 10 cells"):
-        read_table(written("a,b\n" + "1,2\n" * 9))
+        read_table(written("a,b\n" + "1,2\n" * 9), table_reader.Limits(cells=10))
 
 
 def test_workbook_with_a_cover_a_title_and_padded_numbers(tmp_path):

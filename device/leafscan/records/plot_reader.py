@@ -6,10 +6,10 @@ from pathlib import Path
 
 from leafscan.errors import InputError
 from leafscan.records.plots import Plot, PlotList
+from leafscan.records.table_reader import Limits
 from leafscan.records.tables import Table, read_table
 
-MAX_BYTES = 50_000_000
-MAX_PLOTS = 100_000
+LIMITS = Limits(bytes=50_000_000, cells=20_000_000, rows=100_000)
 _ID_NAMES = (
     *("plot_id", "plotid", "unique_id", "observationUnitDbId", "plot", "plot_name", "plot_no"),
     *("plot_number", "observationUnitName", "id", "barcode", "小区", "样地"),
@@ -18,13 +18,12 @@ _DEGREES = re.compile(r"-?\d+(?:[.,]\d+)?")
 
 
 def read_plot_list(path: Path, id_column: str | None = None) -> PlotList:
-    table = read_table(path, MAX_BYTES)
-    if not 0 < len(table) <= MAX_PLOTS:
-        raise InputError(
-            f"{table.name} lists {len(table)} plots", f"A list holds 1 to {MAX_PLOTS:,}."
-        )
+    table = read_table(path, LIMITS)
+    if not table:
+        raise InputError(f"{table.name} lists 0 plots", "Give each a row under the header.")
     column = _id_column(table, id_column)
-    rows, columns = _ranks(table, "row", "range"), _ranks(table, "column", "col")
+    across = ("column", "col", "range") if table.find("row") else ("column", "col")
+    rows, columns = _ranks(table, "row", "range"), _ranks(table, *across)
     parts = zip(table.records(), _positions(table), rows, columns, strict=True)
     plots = (Plot(cells[column], cells, *position, *grid) for cells, position, *grid in parts)
     return PlotList(table.name, column, tuple(plots))

@@ -5,6 +5,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from datetime import datetime, time
 from io import BytesIO, StringIO
 from itertools import chain, islice
@@ -14,9 +15,8 @@ from typing import Any
 from leafscan.errors import InputError
 from leafscan.records.table import Table, looks_numeric
 
-MAX_BYTES = 500_000_000  # of a text file, or of a workbook once unpacked
-MAX_CELLS = 50_000_000
 _HEAD = 60  # records that the separator and the header are judged from
+_EMPTY_ROWS = 1 << 20  # that Excel may leave under a table
 _GUARDED = re.compile(r"'+[=+\-@]")
 _SMALL_NUMBER = re.compile(r"[+-]?\d{1,2}(?:[.,]\d+)?")  # so never a wavelength
 _SUMMARY = re.compile(r"(?:(?:grand )?total|sum|mean|average|合计|总计|平均值?):?", re.IGNORECASE)
@@ -25,18 +25,39 @@ _SAVE_AS = "Save it as .xlsx or as CSV UTF-8."
 Record = tuple[int, list[str]]  # a line number and its cells
 
 
-def read_table(path: Path | str, max_bytes: int = MAX_BYTES) -> Table:
+@dataclass(frozen=True)
+class Limits:
+    bytes: int = 500_000_000  # of a text file, or of a workbook once unpacked
+    cells: int = 50_000_000
+    rows: int = 5_000_000
+
+    def check(self, name: str, size: int = 0, cells: int = 0, rows: int = 0) -> None:
+        if size > self.bytes:
+            limit = f"{self.bytes / 1e6:g} MB"
+        elif cells > self.cells:
+            limit = f"{self.cells:,} cells"
+        elif rows > self.rows:
+            limit = f"{self.rows:,} rows"
+        else:
+            return
+        raise InputError(f"{name} holds more than {limit}", "Split the table.")
+
+
+LIMITS = Limits()
+
+
+def read_table(path: Path | str, limits: Limits = LIMITS) -> Table:
     """A CSV, tab-separated or .xlsx file. Of a workbook, the first visible sheet with a table."""
     path = Path(path)
     try:
-        _check_size(path.name, path.stat().st_size, max_bytes)
-        with path.open("rb") as stream:
-            content = stream.read(max_bytes + 1)
+        limits.check(path.name, path.stat().st_size)
+        with path.open("rb") as stream:  # a read reserves all that it asks for; a pipe has no size
+            content = stream.read(-1 if path.is_file() else limits.bytes + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}", "Check the name.") from error
-    _check_size(path.name, len(content), max_bytes)
+    limits.check(path.name, len(content))
     if content.startswith(b"PK\x03\x04"):
-        return _read_workbook(path.name, content, max_bytes)
+        return _read_workbook(path.name, content, limits)
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -44,15 +65,13 @@ def read_table(path: Path | str, max_bytes: int = MAX_BYTES) -> Table:
     if "\0" in text:
         raise InputError(f"{path.name} is neither UTF-8 text nor .xlsx", _SAVE_AS)
     separator = _separator(text[:2_000_000])
+    # Counted before they are parsed, as cells take far more memory than their text.
+    ends = max(text.count("\n"), text.count("\r"))
+    limits.check(path.name, cells=text.count(separator) + ends, rows=ends - _EMPTY_ROWS)
     try:
-        return _table(path.name, _records(text, separator, strict=True), separator)
+        return _table(path.name, _records(text, separator, strict=True), limits, separator)
     except csv.Error as error:
         raise InputError(f"{path.name}, {error}", "Look for an unclosed quote there.") from error
-
-
-def _check_size(name: str, size: int, max_bytes: int) -> None:
-    if size > max_bytes:
-        raise InputError(f"{name} holds more than {max_bytes / 1e6:g} MB", "Split the table.")
 
 
 def _records(text: str, separator: str, strict: bool = False) -> Iterator[Record]:
@@ -109,7 +128,7 @@ def _header_index(head: list[list[str]]) -> int:
     return next(index for index, extent in enumerate(extents) if extent >= usual)
 
 
-def _table(name: str, records: Iterator[Record], separator: str = ",") -> Table:
+def _table(name: str, records: Iterator[Record], limits: Limits, separator: str = ",") -> Table:
     head = list(islice(records, _HEAD))
     if not head:
         raise InputError(f"{name} is empty", "It needs a header and at least one row.")
@@ -124,14 +143,13 @@ def _table(name: str, records: Iterator[Record], separator: str = ",") -> Table:
                 f"{name}, line {line} has more cells than the header in line {head[start][0]}",
                 "Give every column a name, and quote cells that hold the separator.",
             )
-        if len(rows) * width > MAX_CELLS:
-            raise InputError(f"{name} has more than {MAX_CELLS:,} cells", "Split the table.")
         if len(cells) != width:
             cells = cells[:width] + [""] * (width - len(cells))
         is_comment = cells[0].startswith("# ") and width > 1 and not any(cells[1:])
         if cells != header and not is_comment:  # files joined end to end repeat their header
             rows.append(cells)
             lines.append(line)
+            limits.check(name, cells=len(rows) * width, rows=len(rows))
     if len(rows) > 1 and _is_summary(rows[-1]):
         del rows[-1], lines[-1]
     if len(rows) > 1 and _is_units(rows[0], rows[1]):
@@ -161,14 +179,14 @@ def _is_units(cells: list[str], below: list[str]) -> bool:
     )
 
 
-def _read_workbook(name: str, content: bytes, max_bytes: int) -> Table:
+def _read_workbook(name: str, content: bytes, limits: Limits) -> Table:
     from zipfile import ZipFile
 
     import openpyxl
 
     try:
         unpacked = sum(part.file_size for part in ZipFile(BytesIO(content)).infolist())
-        _check_size(name, unpacked, max_bytes)
+        limits.check(name, unpacked)
         with warnings.catch_warnings(action="ignore"):  # about styles, which are not read
             book = openpyxl.load_workbook(BytesIO(content), read_only=True, data_only=True)
             tables = (_sheet_records(s) for s in book.worksheets if s.sheet_state == "visible")
@@ -176,9 +194,9 @@ def _read_workbook(name: str, content: bytes, max_bytes: int) -> Table:
             for records in tables:
                 head = list(islice(records, _HEAD))
                 if len(head) > 1 and any(sum(map(bool, cells)) > 1 for _, cells in head):
-                    return _table(name, chain(head, records))
-                first = first or [*head, *records]
-            return _table(name, iter(first))
+                    return _table(name, chain(head, records), limits)
+                first = first or [*head, *islice(records, limits.rows)]
+            return _table(name, iter(first), limits)
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever zip and XML parsing raise

@@ -28,6 +28,9 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     id: str = ""
     raw_frames: bool = False
     plot_id_column: str = ""
+    # How often `prepare` has put these on the card. A file that is given again is taken again.
+    models_given: int = 0
+    plots_given: int = 0
 
 
 def is_prepared(card: Path) -> bool:
@@ -46,13 +49,20 @@ def read_settings(card: Path) -> Settings:
         raise InputError(f"{MARKER} cannot be read ({error})", remedy) from error
 
 
-def prepare(card: Path, raw_frames: bool, plot_id_column: str = "") -> Path:
+def present_settings(card: Path) -> Settings:
+    """Those of a new card, if it has none that can be read."""
+    try:
+        return read_settings(card)
+    except InputError:
+        return Settings(id=os.urandom(8).hex())
+
+
+def prepare(card: Path, settings: Settings) -> Path:
     """Mark the card, and make the folders that a person may put models and a plot list in."""
     card.mkdir(exist_ok=True)
     root = folder(card, FOLDER)
     for name in ("models", "plots"):
         folder(root, name)
-    settings = Settings(VERSION, os.urandom(8).hex(), raw_frames, plot_id_column)
     lines = [
         b"# A scanner syncs with a card that holds this file.",
         *(

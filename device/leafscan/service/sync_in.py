@@ -18,6 +18,11 @@ Line = tuple[bool, str]  # whether it went well, and words for the operator
 
 def take_in(log: Log, root: Path, settings: Settings) -> Iterator[Line]:
     """A file is taken once from each card, so an old card does not undo a newer one's change."""
+
+    def mark(path: Path, content: bytes) -> str:
+        given = settings.models_given if path.parent.name == "models" else settings.plots_given
+        return f"{given} {digest_of(content)}"
+
     state = f"taken from {settings.id}"
     before, taken = log.state(state) or [], []
     fresh: dict[str, list[tuple[Path, bytes]]] = defaultdict(list)
@@ -25,9 +30,11 @@ def take_in(log: Log, root: Path, settings: Settings) -> Iterator[Line]:
     for path in (*files_in(root / "models", [".onnx"]), *files_in(root / "plots", PLOT_SUFFIXES)):
         is_model = path.parent.name == "models"
         try:
-            content = read_file(path, (sync_models if is_model else plot_reader).MAX_BYTES)
-            if digest_of(content) in before:
-                taken.append(digest_of(content))
+            content = read_file(
+                path, sync_models.MAX_BYTES if is_model else plot_reader.LIMITS.bytes
+            )
+            if mark(path, content) in before:
+                taken.append(mark(path, content))
             elif is_model:
                 model = sync_models.checked_model(content, path.stem)
                 fresh[f"the model for {sync_models.role_of(model)}"].append((path, content))
@@ -40,7 +47,7 @@ def take_in(log: Log, root: Path, settings: Settings) -> Iterator[Line]:
     for role, files in fresh.items():
         if len(files) == 1:
             chosen[role] = (_shown(files[0][0]), files[0][1])
-            taken.append(digest_of(files[0][1]))
+            taken.append(mark(*files[0]))
         else:
             names = " and ".join(_shown(path) for path, _ in files)
             yield False, str(InputError(f"{names} could each be {role}", "Leave one on the card."))
