@@ -87,3 +87,18 @@ def test_a_cart_scans_the_canopy_by_distance_and_readings_go_to_the_plot(tmp_pat
         assert "last plot" in bench.lines[-1]
         control.set_plot(-1)
         assert control.plots.current == "001"
+
+
+def test_an_undone_panel_calibrates_no_later_scan(tmp_path):
+    with running(tmp_path) as bench:
+        bench.scan(panel=True)
+        bench.control.undo()
+        bench.told("with its panel")
+        bench.scan()
+        assert bench.log.last_scans()[0].scan.calibration != "panel"
+        bench.scan(panel=True)
+        bench.told("redone")
+        assert next(bench.log.scans()).scan.calibration == "panel"
+        bench.control.undo()
+        bench.scan(panel=True)  # what the undone panel had redone is redone again
+        wait_for(lambda: sum(line.startswith("redone") for line in bench.lines) == 2)

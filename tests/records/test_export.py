@@ -191,3 +191,57 @@ def test_memory_does_not_grow_with_the_log(cli, log, tmp_path):
 def test_the_log_is_never_the_output(cli, trial):
     assert cli("export", "--out", trial.store.path)[0] == 2
     assert trial.count_scans() == 4
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "plot,reading,SPAD\n007,1,40\n007,2,42\n",
+        "plot,SPAD 1,SPAD 2,SPAD\n007,40,42,41\n",
+        "plot,SPAD,SPAD 2\n007,40,42\n",
+        "plot_id,trait,value\n007,SPAD,40\n007,height,95\n007,note,lodged\n007,SPAD,42\n",
+        "plot,date,spad\n007,15.06.2026,40\n007,6/15/2026 9:30,42\n",
+        "plot,date,spad\n007,15-Jun-26,40\n007,2026年6月15日,42\n",
+    ],
+)
+def test_only_readings_are_taken_for_readings(cli, trial, written, table):
+    assert cli("readings", "import", written(table))[0] == 0
+    assert [(r.plot, r.value) for r in trial.readings()] == [("007", 40), ("007", 42)]
+
+
+@pytest.mark.parametrize(
+    ("row", "words"),
+    [
+        ("2026-06-15,412", "line 2: A SPAD reading cannot be 412"),
+        ("2026-06-15,-9999", "cannot be -9999"),
+        ("03/04/2026,41", "may be 2026-03-04 or 2026-04-03"),
+    ],
+)
+def test_a_slip_in_a_sheet_is_named(cli, trial, written, row, words):
+    assert words in cli("readings", "import", written(f"plot,day,spad\n007,{row}\n"))[2]
+    assert trial.readings() == []
+
+
+def test_an_export_that_comes_back_adds_only_what_was_filled_in(cli, trial, tmp_path):
+    cli("readings", "add", 40, "--plot", "007")
+    rows = jsonl(cli("export", "--format", "jsonl")[1])
+    rows[0]["spad"] = 33
+    write_rows(rows, None, tmp_path / "back.csv")
+    assert "show logged readings: 3" in cli("readings", "import", tmp_path / "back.csv")[2]
+    assert [(r.scan, r.value) for r in trial.readings()] == [(None, 40), ("s0", 33)]
+
+
+@pytest.mark.parametrize("words", [["--format", "sheet"], ["--plot", "a slip"]])
+def test_an_export_empties_no_file(cli, trial, written, words):
+    path = written("a day's work")
+    assert cli("export", *words, "--out", path)[0] != 0
+    assert path.read_text() == "a day's work"
+
+
+def test_a_panel_is_no_visit_to_a_plot(cli, log):
+    for plot in "ab":
+        log.add_scan(make_scan(plot, (), flags=("panel_capture", "no_leaves")), plot=plot)
+    log.add_scan(make_scan("leaves"), plot="b")
+    rows = jsonl(cli("export", "--by", "plot", "--format", "jsonl")[1])
+    assert [(row["plot"], row["scans"]) for row in rows] == [("b", 1)]
+    assert cli("export", "--by", "scan")[1].splitlines()[-1].split()[:2] == ["3", "leaves"]

@@ -43,7 +43,7 @@ def test_other_headers(written):
         ("plot,x\n1,a\n,b\n", "line 3 has no 'plot'"),
         ("plot,x\n", "lists 0 plots"),
         ("plot,geo_coordinates\n1,30.5;114.3\n", "longitude comes first"),
-        ("plot\n" + "".join(f"p{i}\n" for i in range(100_001)), "holds 1 to 100,000"),
+        ("plot\n" + "".join(f"p{i}\n" for i in range(100_001)), "more than 100,000 rows"),
     ],
     ids=range(5),
 )
@@ -67,11 +67,11 @@ def test_a_missed_next_is_mended_with_its_readings(cli, log, written):
     for index, plot in enumerate("aabc"):
         trigger = log.add_trigger(plot=plot, series="s")
         log.add_scan(make_scan(f"s{index}", (30,)), trigger=trigger)
-        log.add_reading("spad", index, plot=plot, trigger=trigger, time=make_scan("").time)
+        log.add_reading("spad", index + 1, plot=plot, trigger=trigger, time=make_scan("").time)
     assert cli("plots", "assign", "s1", "last", "--shift", 1)[0] == 0
     mended = cli("export", "--format", "jsonl")[1]
     assert [(row["plot"], row["seed_name"][0], row["spad"]) for row in jsonl(mended)] == list(
-        zip("abcd", "KSTJ", range(4), strict=True)
+        zip("abcd", "KSTJ", range(1, 5), strict=True)
     )
     assert "list ends" in cli("plots", "assign", 1, 4, "--shift", 1)[2]
     assert "not in the plot list" in cli("plots", "assign", 1, "--plot", "e")[2]
@@ -88,3 +88,17 @@ def test_old_scans_keep_the_list_of_their_own_trial(cli, log, written):
     cli("plots", "load", written("plot,treatment\n1,mended\n"), "--series", "old")
     rows = jsonl(cli("export", "--format", "jsonl")[1])
     assert [row["treatment"] for row in rows] == ["mended", "new"]
+
+
+def test_a_shift_follows_the_order_that_the_scanner_walked(cli, log, written):
+    cli("plots", "load", written(FIELD_BOOK))
+    trigger = log.add_trigger(plot="b", details={"serpentine": True})
+    log.add_scan(make_scan("s"), trigger=trigger)
+    assert "(b to d)" in cli("plots", "assign", "s", "--shift", 1)[2]
+    assert "(d to c)" in cli("plots", "assign", "s", "--shift", -1, "--no-serpentine")[2]
+
+
+def test_a_grid_of_rows_and_ranges_with_one_plot_outside_it(written):
+    plots = read_plot_list(written("plot,row,range\nspare,,\na,1,1\nc,2,1\nd,2,2\nb,1,2\n"))
+    assert plots.walk(serpentine=True) == ["a", "b", "d", "c", "spare"]
+    assert plots.by_id["b"].column == 2

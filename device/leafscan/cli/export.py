@@ -8,11 +8,12 @@ from collections.abc import Iterable, Iterator
 
 from leafscan.cli._selection import add_selection, selection_of
 from leafscan.cli._shared import ROW_FORMATS, add_output, say, with_progress
-from leafscan.errors import UsageError
+from leafscan.errors import InputError, UsageError
 from leafscan.results import Row
 
 FORMATS = (*ROW_FORMATS, "xlsx", "geojson", "fieldbook-database", "fieldbook-table", "sheet")
 _ON_SCREEN = (
+    "scan_number",
     "scan",
     "day",
     "time",
@@ -74,7 +75,13 @@ def run(args: argparse.Namespace) -> int:
         if args.out and args.out.resolve() == log.store.path.resolve():
             raise UsageError(f"{args.out} is the log itself", "Give --out another name.")
         if not (total := log.count_scans(selection)):
-            say("No scan in the log matches.")
+            if log.count_scans():  # a slip in a name must not empty an earlier export
+                raise InputError("No scan in the log matches", "Check --day, --plot and --series.")
+            say("The log has no scans.")
+        if format == "sheet" and args.out and args.out.exists():
+            raise UsageError(
+                f"{args.out} exists, and may hold readings", "Give --out another name."
+            )
         needs = "plot" if (format or "").startswith("fieldbook") else level
         if needs in ("plant", "plot") and (lacking := total - log.count_scans(selection, needs)):
             say(f"Scans left out for having no {needs}: {lacking}. See `leafscan plots assign`.")
@@ -95,6 +102,8 @@ def run(args: argparse.Namespace) -> int:
                 fieldbook.table_rows(log, _having(rows, args.trait), args.trait), "csv", args.out
             )
         elif format == "table" or not (format or args.out):
+            if level in ("leaf", "scan"):  # the number that `plots assign` and `readings` take
+                rows = ({"scan_number": log.scan_number(str(row["scan"])), **row} for row in rows)
             write_rows(map(_for_screen, rows), "table", args.out)
         else:
             write_rows(rows, format or ("jsonl" if ending == ".jsonl" else "csv"), args.out)

@@ -22,15 +22,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--series", action="append", default=[], help="let it describe this series' old scans too"
     )
     assign = actions.add_parser("assign", help="change where a range of scans belongs")
-    assign.add_argument("first", metavar="FIRST", help="a scan's id or number, or `last`")
+    assign.add_argument(
+        "first", metavar="FIRST", help="a scan's id, its number as `export` shows, or `last`"
+    )
     assign.add_argument("last", metavar="LAST", nargs="?", help="default: only FIRST")
     where = assign.add_mutually_exclusive_group()
-    where.add_argument("--plot")
+    where.add_argument("--plot", help="give them all to this plot")
     where.add_argument("--shift", type=int, metavar="N", help="move each scan N plots on (or back)")
     for name in ("--plant", "--series", "--crop"):
-        assign.add_argument(name)
-    for action in (listing, assign):
-        action.add_argument("--serpentine", action="store_true", help="up a row, down the next")
+        assign.add_argument(name, help=f"set their {name[2:]}")
+    listing.add_argument("--serpentine", action="store_true", help="up a row, down the next")
+    assign.add_argument(
+        "--serpentine",
+        action=argparse.BooleanOptionalAction,
+        help="shift up a row and down the next (default: as the scanner was set)",
+    )
     for action in (listing, load, assign):
         add_data(action)
 
@@ -80,5 +86,7 @@ def _assign(log: "Log", args: argparse.Namespace) -> None:
     first, last = log.find_scan(args.first), log.find_scan(args.last or args.first)
     if first.scanner != last.scanner:
         raise InputError("These scans come from two scanners", "Give a range of one scanner.")
-    count = assign_range(log, first, last, args.shift or 0, args.serpentine, **changes)
-    say(f"Scans changed: {count}.")
+    plots = assign_range(log, first, last, args.shift or 0, args.serpentine, **changes)
+    moves = [f"{old or 'no plot'} to {new}" for old, new in dict.fromkeys(plots) if old != new]
+    shown = moves if len(moves) <= 4 else [*moves[:2], "...", moves[-1]]
+    say(f"Scans changed: {len(plots)}" + (f" ({', '.join(shown)})." if moves else "."))

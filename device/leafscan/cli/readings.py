@@ -61,6 +61,8 @@ def run(args: argparse.Namespace) -> int:
             if args.action == "import":
                 tally = import_readings(log, read_table(args.table), args.target, **names)
                 done = "{added} readings added, {changed} changed, {known} known.".format_map(tally)
+                if tally["exported"]:
+                    done += f" Rows left out, as they show logged readings: {tally['exported']}."
             elif args.action == "add":
                 owner = Owners(log).find(**names)
                 ids = [

@@ -4,12 +4,14 @@ Prints a line with `scan=<id>` once a scan is safely on disk. Ctrl-C or SIGTERM 
 """
 
 import argparse
+import os
 import signal
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from leafscan.cli._shared import add_data, say
+from leafscan.errors import DeviceError
 
 if TYPE_CHECKING:
     from leafscan.service.config import Config
@@ -54,6 +56,10 @@ def _seconds(text: str) -> float:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if os.name != "posix":
+        raise DeviceError(
+            "The scanner and its simulators need Linux or macOS", "On Windows, use WSL."
+        )
     # Installed before the slow imports, so that a stop during the start is clean too.
     stops: list[int] = []
     with ExitStack() as stack:

@@ -11,15 +11,18 @@ def assign_range(
     first: LoggedScan,
     last: LoggedScan,
     shift: int = 0,
-    serpentine: bool = False,
+    serpentine: bool | None = None,
     **changes: Any,
-) -> int:
-    """Change the place of one scanner's scans, or move each `shift` plots along its list."""
+) -> list[tuple[str | None, str | None]]:
+    """Change the place of one scanner's scans, or move each `shift` plots along its list.
+
+    Unless given, the order is the one that the scanner walked. Returns each old and new plot.
+    """
     low, high = sorted((first.number, last.number))
     with log.transaction():
         scans = log.scans(Selection(first=low, last=high))
         places = [(s.scan.id, s.place) for s in scans if s.scanner == first.scanner]
-        moves = {}
+        moves, plots_of = {}, []
         for id, place in places:
             plots = log.plot_list(place.plot_list)
             plot = place.plot if shift else changes.get("plot")
@@ -34,10 +37,17 @@ def assign_range(
                     f"Plot {plot!r} is not in the plot list of scan {id}",
                     "`leafscan plots list` shows the plots.",
                 )
-            if plots and shift and not (plot := plots.step(plot, shift, serpentine)):
+            winding = _walked_serpentine(log, id) if serpentine is None else serpentine
+            if plots and shift and not (plot := plots.step(plot, shift, winding)):
                 raise InputError(
                     f"The list ends before {shift:+} plots from {place.plot!r}", "Check the range."
                 )
             moves[id] = changes | ({"plot": plot} if plot else {})
+            plots_of.append((place.plot, plot or place.plot))
         log.move_scans(moves)
-    return len(moves)
+    return plots_of
+
+
+def _walked_serpentine(log: Log, scan_id: str) -> bool:
+    trigger = log.trigger_of_scan(scan_id)
+    return bool(trigger and log.trigger(trigger).details.get("serpentine"))

@@ -3,8 +3,9 @@
 import dataclasses
 import math
 import os
+import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -39,7 +40,6 @@ class Selection:
     """Which scans. Every part narrows it."""
 
     since: float | None = None  # seconds since 1970
-    until: float | None = None
     plots: tuple[str, ...] = ()
     series: tuple[str, ...] = ()
     ids: tuple[str, ...] = ()
@@ -50,7 +50,6 @@ class Selection:
     def sql(self) -> tuple[str, list[object]]:
         parts = [
             ("epoch >= ?", self.since),
-            ("epoch < ?", self.until),
             ("n >= ?", self.first),
             ("n <= ?", self.last),
             *(
@@ -104,16 +103,23 @@ class Log:
 
     def claim(self, role: str = "daemon", wait: bool = False) -> None:
         """Be the only `role` on this log until it is closed or the process ends."""
-        import fcntl
-
-        lock = self._held.enter_context((self.folder / f"{role}.lock").open("ab"))
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-        except BlockingIOError as error:
-            raise StorageError(
-                f"Another {role} is already running on the log in {self.folder}",
-                "Stop it, or choose another folder with --data.",
-            ) from error
+        path = self.folder / f"{role}.lock"
+        # An empty database serves as the lock, since SQLite can lock a file on every system.
+        with self.store.guarded():
+            lock = sqlite3.connect(path, 0.2, isolation_level=None, check_same_thread=False)
+        self._held.enter_context(closing(lock))
+        while True:
+            try:
+                lock.executescript("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE")
+                return
+            except sqlite3.DatabaseError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                    raise StorageError(f"{path} cannot be locked: {error}") from error
+                if not wait:
+                    raise StorageError(
+                        f"Another {role} is already running on the log in {self.folder}",
+                        "Stop it, or choose another folder with --data.",
+                    ) from error
 
     # Triggers
 
@@ -259,6 +265,9 @@ class Log:
             raise InputError(f"The log has no scan {name!r}", "`leafscan export` lists the ids.")
         return found[0]
 
+    def scan_number(self, scan_id: str) -> int:
+        return int(self.store.value("SELECT n FROM scans WHERE id = ?", scan_id))
+
     def last_scans(self, count: int = 1) -> list[LoggedScan]:
         """Newest first."""
         sql = "SELECT n FROM live_scans ORDER BY n DESC LIMIT ?"
@@ -320,6 +329,8 @@ class Log:
         """Takes the fields of `Reading`, and returns its id. A known `key` is a new version."""
         if not math.isfinite(value):
             raise InputError(f"A reading cannot be {value}", "Give a number.")
+        if target == "spad" and not 0 < value < 200:  # past any meter's display
+            raise InputError(f"A SPAD reading cannot be {value:g}", "Check the decimal point.")
         key = key or os.urandom(12).hex()
         fields.setdefault("time", now())
         with self.transaction():

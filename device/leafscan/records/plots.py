@@ -86,13 +86,13 @@ class PlotList:
 
     @cached_property
     def _serpentine(self) -> list[str]:
-        if any(plot.row is None for plot in self.plots):
-            return list(self.by_id)
+        """Plots with no row come last, in the file's order."""
         rows = defaultdict(list)
         for plot in self.plots:
-            rows[plot.row or 0].append(plot)
+            if plot.row is not None:
+                rows[plot.row].append(plot)
         return [
             plot.id
             for turn, row in enumerate(sorted(rows))
             for plot in sorted(rows[row], key=lambda p: p.column or 0)[:: -1 if turn % 2 else 1]
-        ]
+        ] + [plot.id for plot in self.plots if plot.row is None]

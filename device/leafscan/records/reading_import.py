@@ -4,8 +4,9 @@ import hashlib
 import math
 import re
 from collections import Counter
+from contextlib import suppress
 from datetime import UTC, date, datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import PurePath
 from typing import Any
 
@@ -26,19 +27,31 @@ _KEY_COLUMNS = {
     "series": ("series",),
     "day": ("day", "date"),
 }
-_YEAR_FIRST = re.compile(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?(?:[ T].*)?")
+_DAY_FORMATS = (
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%Y年%m月%d日", "%d.%m.%Y"),
+    *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y"),
+    *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y"),
+)
 _SHOWN_FAULTS = 8
 
 
+@lru_cache(1024)
+def _possible_days(text: str) -> list[str]:
+    days = set()
+    for form in _DAY_FORMATS:
+        with suppress(ValueError):
+            days.add(datetime.strptime(re.sub(r"[ T]\d\d?:.*", "", text), form).date().isoformat())
+    return sorted(days)
+
+
 def parse_day(text: str) -> str:
-    """Only dates that begin with the year: 03/04/2026 is two different days."""
+    """Any spelling that can mean only one day. A spreadsheet saves dates in its own."""
     if text in ("today", UNDATED):
         return date.today().isoformat() if text == "today" else text
-    try:
-        match = _YEAR_FIRST.fullmatch(text)
-        return (date(*map(int, match.groups())) if match else date.fromisoformat(text)).isoformat()
-    except ValueError:
-        raise InputError(f"Cannot read the day {text!r}", "Write it as 2026-06-15.") from None
+    if len(days := _possible_days(text)) != 1:
+        cause = f"may be {' or '.join(days)}" if days else "cannot be read"
+        raise InputError(f"The day {text!r} {cause}", "Write it as 2026-06-15.")
+    return days[0]
 
 
 class Owners:
@@ -123,11 +136,16 @@ class Owners:
 def import_readings(log: Log, table: Table, target: str, **defaults: str | None) -> Counter[str]:
     """All rows or none. A cell that was imported before is not added again, but may be changed.
 
-    Returns how many readings were added, changed and known.
+    Returns how many readings were added, changed and known, and how many rows were exported ones.
     """
-    pattern = re.compile(rf"(?:{re.escape(column_key(target))}|reading|value)(?:_?\d\d?)?")
-    columns = [name for name in table.columns if pattern.fullmatch(column_key(name))]
-    values = [table.floats(name) for name in columns or [table.column(target)]]
+    if trait := table.find("trait"):  # one observation a row, as Field Book writes them
+        table = table.where([column_key(t) == column_key(target) for t in table.texts(trait)])
+        if not table:
+            raise InputError(f"{table.name} has no {trait} {target!r}", "Name it with --target.")
+    columns = _value_columns(table, target)
+    values = [table.floats(name) for name in columns]
+    # An export shows means of logged readings, and a plot's on each of its leaves.
+    exported = table.find(f"{target}_readings") if table.find(target) in columns else None
     keys = {name: found for name, names in _KEY_COLUMNS.items() if (found := table.find(*names))}
     owners, faults = Owners(log), []
     repeats: Counter[str] = Counter()
@@ -135,6 +153,9 @@ def import_readings(log: Log, table: Table, target: str, **defaults: str | None)
     with log.transaction():
         for index, (cells, *numbers) in enumerate(zip(table.records(), *values, strict=True)):
             if all(map(math.isnan, numbers)):
+                continue
+            if exported and cells[exported]:
+                tally["exported"] += 1
                 continue
             names = defaults | {name: cells[found] for name, found in keys.items() if cells[found]}
             try:
@@ -154,6 +175,16 @@ def import_readings(log: Log, table: Table, target: str, **defaults: str | None)
             more = [f"... and {len(faults) - _SHOWN_FAULTS} more"] if faults[_SHOWN_FAULTS:] else []
             raise InputError("\n".join([*faults[:_SHOWN_FAULTS], *more]), "Nothing was imported.")
     return tally
+
+
+def _value_columns(table: Table, target: str) -> list[str]:
+    """Beside `spad`, a column `reading` counts repeats. Beside `spad_1`, `spad` is their mean."""
+    for stem in (column_key(target), "value", "reading"):
+        pattern = re.compile(rf"{re.escape(stem)}(?:_?\d\d?)?")
+        if found := [name for name in table.columns if pattern.fullmatch(column_key(name))]:
+            mean = table.find(f"{stem}_1", f"{stem}1") and table.find(stem)
+            return [name for name in found if name != mean]
+    return [table.column(target)]
 
 
 def _put(log: Log, key: str, target: str, value: float, name: str, owner: dict[str, Any]) -> str:

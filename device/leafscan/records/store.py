@@ -17,6 +17,7 @@ import msgspec
 from leafscan.errors import StorageError
 from leafscan.files import sync_folder
 from leafscan.records import index
+from leafscan.records.encoding import ENCODER
 from leafscan.records.entries import Entry, now
 from leafscan.records.pairs import fit_series
 
@@ -39,13 +40,12 @@ _SCHEMA = [
     ),
 ]
 _LATEST = "FROM entries WHERE kind = ? AND key = ? ORDER BY version DESC, seq DESC LIMIT 1"
-_ENCODER = msgspec.json.Encoder(enc_hook=lambda number: number.item())  # numpy's scalars
 
 T = TypeVar("T")
 
 
 def to_json(value: object) -> str:
-    return _ENCODER.encode(value).decode()
+    return ENCODER.encode(value).decode()
 
 
 class Store:
@@ -61,7 +61,7 @@ class Store:
                 "Name its folder with --data. `leafscan scan --data`, `run` and `merge` make one.",
             )
         folder.mkdir(parents=True, exist_ok=True)
-        with self._guarded():
+        with self.guarded():
             self._db = sqlite3.connect(self.path, 30, isolation_level=None, check_same_thread=False)
         try:
             self._prepare()
@@ -109,7 +109,7 @@ class Store:
             self._db.close()
 
     @contextmanager
-    def _guarded(self) -> Iterator[None]:
+    def guarded(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.DatabaseError as error:
@@ -138,7 +138,7 @@ class Store:
                 self.query("COMMIT")
             finally:
                 self._stale_series.clear()
-                with self._guarded():
+                with self.guarded():
                     self._db.rollback()
 
     def query(self, sql: str, *values: object) -> Sequence[Any]:
@@ -155,7 +155,7 @@ class Store:
 
     def column(self, sql: str, *values: object) -> "array[int]":
         """The whole numbers in the first column, packed: eight bytes a row."""
-        with self._lock, self._guarded():
+        with self._lock, self.guarded():
             return array("q", (row[0] for row in self._db.execute(sql, values)))
 
     def latest(self, kind: str, key: str | None, type: type[T]) -> T | None:

@@ -12,8 +12,6 @@ from leafscan.records.log import DAY_SQL, EVERYTHING, UNDATED, Log, LoggedScan, 
 from leafscan.records.rows import RowMaker, leaf_rows, place_cells
 from leafscan.results import Cell, Prediction, Region, Row
 
-LEVELS = ("leaf", "scan", "plant", "plot")
-
 
 class Mean:
     """A running mean and standard deviation (Welford's)."""
@@ -163,6 +161,11 @@ class _Summary:
         return {**row, **results, "scanner": self.first.scanner, "flags": flags}
 
 
+def shows_only_panel(logged: LoggedScan) -> bool:
+    """Such a scan has whatever plot was current, but is no visit to it."""
+    return "panel_capture" in logged.scan.flags and not logged.scan.regions
+
+
 def day_name(time: str | None) -> str:
     return UNDATED if epoch_of(time) is None else day_of(time)
 
@@ -198,6 +201,10 @@ def level_rows(
     # Shorter names first, so that plot 9 comes before plot 10.
     plant = "length(plant), plant," if level == "plant" else ""
     order = f"{DAY_SQL}, series, length(plot), plot, {plant} crop, scale, n"
-    named = (s for s in log.scans(selection, order) if getattr(s.place, level))
+    named = (
+        s
+        for s in log.scans(selection, order)
+        if getattr(s.place, level) and not shows_only_panel(s)
+    )
     for _, scans in groupby(named, visit):
         yield summary_row(maker, scans, level, keep_doubtful)

@@ -4,8 +4,9 @@ import difflib
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import compress
 from unicodedata import normalize
 
 from leafscan.errors import InputError
@@ -114,6 +115,10 @@ class Table:
 
     def records(self) -> Iterator[dict[str, str]]:
         return (dict(zip(self.columns, row, strict=True)) for row in self.rows)
+
+    def where(self, keep: Sequence[bool]) -> "Table":
+        rows, lines = list(compress(self.rows, keep)), list(compress(self.lines, keep))
+        return replace(self, rows=rows, lines=lines)
 
     def place(self, index: int) -> str:
         """Words that lead a person to row `index`."""

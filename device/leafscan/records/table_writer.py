@@ -18,13 +18,13 @@ import msgspec
 
 from leafscan.errors import InputError, StorageError, UsageError
 from leafscan.files import replacing
+from leafscan.records.encoding import ENCODER
 from leafscan.results import Cell, Row
 
 EXCEL_ROWS = 1_048_575
 EXCEL_COLUMNS = 16_384
 _ENDINGS = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".xlsx": "xlsx"}
 _RUNS = re.compile(r"(?!-\d*\.?\d+(?:[eE][+-]?\d+)?\Z)\s*'*[=+\-@]")
-_ENCODER = msgspec.json.Encoder(enc_hook=lambda number: number.item())  # numpy's scalars
 
 Cells = Callable[[], Iterator[list[Cell]]]  # each call goes through the rows again
 
@@ -56,7 +56,7 @@ def write_stream(
         rows = ({name: row.get(name) for name in columns} for row in rows)
     if format == "jsonl":
         for row in rows:
-            stream.write(_ENCODER.encode(row) + b"\n")
+            stream.write(ENCODER.encode(row) + b"\n")
             if not is_file:
                 stream.flush()
         return
@@ -101,7 +101,7 @@ def _spooled(rows: Iterable[Row]) -> Iterator[tuple[list[str], Cells, bool]]:
             if not known.issuperset(row):
                 _add_columns(columns, row)
                 known.update(row)
-            line = _ENCODER.encode(row)
+            line = ENCODER.encode(row)
             is_ascii = is_ascii and line.isascii()
             spool.write(line + b"\n")
 

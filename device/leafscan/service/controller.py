@@ -103,8 +103,6 @@ class Controller:
                 value = float(text.replace(",", "."))
             except ValueError:
                 raise InputError(f"{text[:20]!r} is not a number") from None
-            if self.config.readings.target == "spad" and not 0 < value < 200:
-                raise InputError(f"A SPAD reading cannot be {value:g}", "Check the decimal point.")
             self._add_reading(value, "typed", text.encode())
 
     def choose_leaf(self, scan: str, choice: Choice) -> None:
@@ -128,12 +126,15 @@ class Controller:
                 self.pairing.undo(last.id)
                 self.status.tell(f"The reading {last.value:g} is undone.", Signal.DONE)
             else:
+                message = "The last scan is undone."
                 with self.log.transaction():
                     for trigger in last:
+                        if self.processor.forget_panel(trigger.id):
+                            message = "The last scan is undone, with its panel. Show that again."
                         self.log.place_scans(self.log.scans_of_trigger(trigger.id), undone=True)
                         self.log.update_trigger(trigger.id, "undone")
                 self.pairing.open(None)
-                self.status.tell("The last scan is undone.", Signal.DONE)
+                self.status.tell(message, Signal.DONE)
             self.history.pop()
 
     def set_plot(self, plot: str | int) -> None:
@@ -162,6 +163,7 @@ class Controller:
             "panel": panel,
             "regions": config.regions,
             "per_leaf": config.readings.per_leaf,
+            "serpentine": config.plots.serpentine,  # for mending a missed "next" on the laptop
             "flags": ["no_gps"] if self.gps and not fix else [],
         }
         fields = {

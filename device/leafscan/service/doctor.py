@@ -88,10 +88,11 @@ def _camera(clock: Clock, settings: CameraSettings) -> str:
         version, stored = (
             camera.http.ask(path, dict[str, Any]) for path in ("/version", "/config")
         )
+    bands = stored.get("enabled_bands_raw")
     faults = {
         "Its card is full or missing: give it an empty one": status.sd_status != "Ok",
         "Set its raw format to TIFF": stored.get("raw_format", "TIFF") != "TIFF",
-        "Let it save all bands as raw": int(stored.get("enabled_bands_raw", 31)) & 31 != 31,
+        "Let it save all bands as raw": isinstance(bands, int) and bands & 31 != 31,
         "Switch its auto-capture off": stored.get("auto_cap_mode") in ("timer", "overlap"),
     }
     if found := [remedy for remedy, is_so in faults.items() if is_so]:
@@ -141,4 +142,4 @@ def _clock(clock: Clock) -> str:
             "Nothing sets the time, so scans will be flagged",
             "Add a GPS, open the page on a phone, or with a battery clock set trust_clock.",
         )
-    return f"{moment:%Y-%m-%d %H:%M:%S} UTC, from {source}"
+    return f"{moment.astimezone():%Y-%m-%d %H:%M:%S %Z}, from {source}; days begin by this zone"

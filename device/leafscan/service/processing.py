@@ -53,6 +53,7 @@ class Processor:
         # Scans made before the first panel, with their camera. They are redone once it is shown.
         self._early: deque[tuple[int, str]] = deque(maxlen=1000)
         self._redo: deque[int] = deque()
+        self._redone_by: dict[int, list[tuple[int, str]]] = {}  # by the panel's trigger
         self._stopping = threading.Event()
         self._stirred_s = time.monotonic()
         self._thread = threading.Thread(target=self._run, name="processor", daemon=True)
@@ -77,6 +78,14 @@ class Processor:
         self._stopping.set()
         if self._thread.is_alive():
             self._thread.join(HUNG_S)
+
+    def forget_panel(self, trigger: int) -> bool:
+        """Whether this trigger's scan had calibrated a camera, which now waits for a panel."""
+        if camera := self._log.trigger(trigger).details.get("panel_of"):
+            self._log.set_state(f"panel {camera}", None)
+            self._log.set_state("last panel", None)
+            self._early += self._redone_by.pop(trigger, [])
+        return bool(camera)
 
     def _run(self) -> None:
         while self.backlog or self._redo or not self._stopping.is_set():
@@ -137,14 +146,15 @@ class Processor:
                 log.update_trigger(trigger.id, "failed", details={"error": str(error)})
             return self._status.tell(f"Capture {trigger.id} gave no scan. {error}", Signal.FAILED)
         scan, overlay = result.scan, result.overlay_jpeg()
-        if is_card := scan.calibration == "card_in_frame" and "card_refused" not in scan.flags:
+        is_card = scan.calibration == "card_in_frame" and "card_refused" not in scan.flags
+        if is_card and log.trigger(trigger.id).state != "undone":
             write_durably(log.folder / _COLOUR_CARD, files[0].read_bytes())
         calibrates, is_new = bool(result.panel or is_card), log.scan(scan.id) is None
         source = self._frames.kept_folder(trigger.id, calibrates) / Path(scan.source).name
         with log.transaction():
-            if calibrates:
-                log.update_trigger(trigger.id, details={"calibrates": True})
+            if calibrates := calibrates and log.trigger(trigger.id).state != "undone":
                 camera = "photo" if is_card else scan.camera
+                log.update_trigger(trigger.id, details={"calibrates": True, "panel_of": camera})
                 log.set_state(f"panel {camera}", (trigger.boot_id, result.panel or True))
                 log.set_state("last panel", (trigger.boot_id, trigger.monotonic_s))
             if plot := record(log, trigger, replace(scan, source=str(source)), overlay):
@@ -152,9 +162,12 @@ class Processor:
         self._status.set_problem("log", None)
         self._announce(trigger, result, calibrates, is_new)
         self._frames.keep(trigger.id, calibrates)
-        if result.panel:
-            self._redo += [number for number, camera in self._early if camera == scan.camera]
-            self._early = deque((e for e in self._early if e[1] != scan.camera), self._early.maxlen)
+        if result.panel and calibrates:
+            if redone := [early for early in list(self._early) if early[1] == scan.camera]:
+                self._redone_by[trigger.id] = redone
+                self._redo += [number for number, _ in redone]
+                for early in redone:
+                    self._early.remove(early)
         elif scan.sensor != "photo" and scan.calibration in _WITHOUT_PANEL:
             self._early.append((trigger.id, scan.camera))
 

@@ -9,6 +9,7 @@ from leafscan.hardware.clock import UNSET
 from leafscan.records.entries import Reading
 from leafscan.records.log import LoggedScan, Selection
 from leafscan.records.rows import RowMaker
+from leafscan.records.summaries import shows_only_panel
 from leafscan.results import Row
 from leafscan.service.controller import Controller
 
@@ -67,7 +68,7 @@ def _brief(logged: LoggedScan, rows: list[Row]) -> dict[str, Any]:
         "target": target,
         "mean": fmean(values) if values else graded[0][1],
         "counted": len(values),
-        "panel": "panel_capture" in logged.scan.flags and not logged.scan.regions,
+        "panel": shows_only_panel(logged),
         "grade": max(level for level, _ in graded).name.lower(),
     }
 
