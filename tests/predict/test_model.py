@@ -128,6 +128,18 @@ def test_a_photo_on_another_backdrop_is_flagged_but_one_from_nearer_is_not():
     ]
 
 
+def test_a_shaded_spectrum_is_flagged_unless_the_model_cannot_see_shade():
+    grid, rng = range(450, 900, 2), np.random.default_rng(0)
+    source, usual = source_of(grid), leaf_spectrum(grid)
+    x = usual * rng.normal(1, 0.03, (400, 1)) * rng.normal(1, 0.02, (400, len(grid)))
+    rows = [dict(zip(source.names, usual * light, strict=True)) for light in (1, 0.97, 0.85)]
+    for chain, flags in (((), ("outside_training",)), (({"step": "snv"},), ())):
+        inputs = Inputs(source, ("r700",), chain)
+        fitted = fit_training_range(inputs, x, np.arange(400))
+        model = Model(model_bytes((1,), inputs=inputs, training_range=fitted))
+        assert [p.flags for p in model.predict(rows)] == [(), (), flags]
+
+
 def test_pixels_are_predicted_in_any_band_order():
     pixels = np.array([[0.05, 0.14, 0.05, 0.46, 0.3], [np.nan] * 5], np.float32)
     found = MODEL.predict_pixels([475, 560, 668, 840, 717], pixels)

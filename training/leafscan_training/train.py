@@ -177,7 +177,7 @@ def _model_info(found: Findings, validation: str, seed: int) -> ModelInfo:
         target_range=(float(y.min()), float(y.max())) if is_number else None,
         healthy_range=recipe.healthy_range if is_number else None,
         training_range=fit_training_range(
-            blocks[0], np.vstack(versions), groups, None if is_number else y
+            blocks[0], np.vstack(versions), groups, None if is_number else y, blocks[1:]
         ),
         validation={
             **found.scores,

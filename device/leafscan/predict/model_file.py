@@ -79,6 +79,7 @@ class TrainingRange(msgspec.Struct, frozen=True):
     dark_backing: bool = True
     # A photo's backdrop on its own: among a hundred features, its three would not be heard.
     backdrop: "TrainingRange | None" = None
+    brightness: float | None = None  # likewise: the limit of a spectrum's `brightness_offsets`
 
 
 class ModelInfo(msgspec.Struct, frozen=True, kw_only=True):

@@ -22,11 +22,26 @@ def descriptors(inputs: Inputs, matrix: np.ndarray) -> np.ndarray:
     return np.log(np.maximum(np.column_stack([part.mean(axis=1) for part in bins]), 0.005))
 
 
-def distances(fitted: TrainingRange, described: np.ndarray) -> np.ndarray:
-    """To the nearest centre, in standard deviations."""
+def _to_centres(fitted: TrainingRange, described: np.ndarray) -> np.ndarray:
     whitening = np.array(fitted.whitening)
     points, centres = described @ whitening, np.array(fitted.centres) @ whitening
-    return np.min([np.linalg.norm(points - centre, axis=1) for centre in centres], axis=0)
+    return np.array([np.linalg.norm(points - centre, axis=1) for centre in centres])
+
+
+def distances(fitted: TrainingRange, described: np.ndarray) -> np.ndarray:
+    """To the nearest centre, in standard deviations."""
+    return np.asarray(_to_centres(fitted, described).min(axis=0))
+
+
+def brightness_offsets(fitted: TrainingRange, described: np.ndarray) -> np.ndarray:
+    """How far a spectrum's level is from that of training spectra of its shape, as a log ratio.
+
+    Shade adds the same to every descriptor. This is the generalised least-squares size of that.
+    """
+    whitening = np.array(fitted.whitening)
+    weights = whitening @ whitening.sum(axis=0)
+    nearest = np.array(fitted.centres)[_to_centres(fitted, described).argmin(axis=0)]
+    return np.asarray(np.abs((described - nearest) @ weights / weights.sum()))
 
 
 def backdrop_of(inputs: Inputs, matrix: np.ndarray) -> np.ndarray:
@@ -37,7 +52,10 @@ def is_outside(fitted: TrainingRange, inputs: Inputs, matrix: np.ndarray) -> np.
     """For each row of the source's columns. One that cannot be compared is outside."""
     if fitted.names:
         inputs = Inputs(inputs.source, fitted.names)
-    inside = distances(fitted, descriptors(inputs, matrix)) <= fitted.limit
+    described = descriptors(inputs, matrix)
+    inside = distances(fitted, described) <= fitted.limit
+    if fitted.brightness:
+        inside &= brightness_offsets(fitted, described) <= fitted.brightness
     if fitted.backdrop:
         inside &= distances(fitted.backdrop, backdrop_of(inputs, matrix)) <= fitted.backdrop.limit
     return ~inside
