@@ -57,6 +57,15 @@ def _network() -> Any:
     return open_session(path.read_bytes(), path.name)
 
 
+def _releasing() -> Any:
+    """Options for a run that hands its memory back, so that the next photo can be read in it."""
+    import onnxruntime
+
+    options = onnxruntime.RunOptions()
+    options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+    return options
+
+
 def _logits(rgb: np.ndarray) -> np.ndarray:
     """Strip by strip, which bounds the network's memory."""
     rows, columns = rgb.shape[:2]
@@ -67,7 +76,8 @@ def _logits(rgb: np.ndarray) -> np.ndarray:
     for top in range(0, rows, height):
         start = max(0, top - _OVERLAP)
         image = network_input(padded[start : top + height + _OVERLAP], rgb)
-        (strip,) = _network().run(None, {"image": image[None]})
+        options = _releasing() if strips > 1 and top + height >= rows else None
+        (strip,) = _network().run(None, {"image": image[None]}, options)
         logits[top : top + height] = strip[0, 0, top - start : rows - start, :columns][:height]
     return logits
 

@@ -1,8 +1,10 @@
 """Reading a JPEG, PNG or TIFF: upright, as 8-bit sRGB, at no more pixels than a leaf needs."""
 
+import ctypes
 import hashlib
 import io
 import math
+import sys
 import warnings
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -17,6 +19,7 @@ from leafscan.errors import InputError
 
 MAX_PIXELS = 160_000_000
 WORKING_PIXELS = 1_400_000
+_LARGE_PIXELS = 8_000_000
 _TAG, _GPS = ExifTags.Base, ExifTags.GPS
 _BAD_TAG = (ArithmeticError, LookupError, TypeError, ValueError)
 
@@ -72,6 +75,8 @@ def _decode(image: Image.Image, digest: str) -> Photo:
     factor = math.ceil(math.sqrt(width * height / WORKING_PIXELS))
     size = (max(1, width // factor), max(1, height // factor))
     image.draft("RGB", size)  # a JPEG decodes straight to a half, a quarter or an eighth
+    if math.prod(image.size) > _LARGE_PIXELS:
+        _make_room()
     facts = _facts(image.getexif())
     profile = image.info.get("icc_profile") if image.mode != "CMYK" else None
     small = _resized(image, size)
@@ -83,6 +88,12 @@ def _decode(image: Image.Image, digest: str) -> Photo:
     if opaque is not None:
         rgb[~opaque] = 255
     return Photo(rgb, opaque, (width, height), digest, **facts)
+
+
+def _make_room() -> None:
+    """A large image gets memory of its own, on top of what glibc kept from the photo before."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _resized(image: Image.Image, size: tuple[int, int]) -> Image.Image:
