@@ -61,8 +61,8 @@ def test_three_readings_and_repeated_rows_are_averaged(load):
 @pytest.mark.parametrize(
     ("sheet", "words"),
     [
-        (by_leaf()[1:], r"scan s0 has 2 regions, and the sheet leaves 2 \(sheet.csv, line 2\)"),
-        ([*by_leaf(), {"Scan": "s3", "Leaf": 3, "SPAD": 40}], "s3 has 2 regions.*8, 9, 26"),
+        (by_leaf()[1:], r"scan S0 has 2 regions, and the sheet leaves 2 \(sheet.csv, line 2\)"),
+        ([*by_leaf(), {"Scan": "s3", "Leaf": 3, "SPAD": 40}], "S3 has 2 regions.*8, 9, 26"),
         ([{"scan": f"s{i // 2}", "spad": i} for i in range(24)], "2 readings and no leaf number"),
         ([{"scan": f"x{i}", "leaf": 1, "spad": i} for i in range(24)], "sheet has x0 1"),
         ([{"pot": i, "spad": i} for i in range(24)], "no column that names rows"),
@@ -119,6 +119,49 @@ def test_a_capture_is_named_by_any_of_its_band_files(load):
     rows = [row | {"source": f"000/IMG_{i:04}_1.tif", "spad": ""} for i, row in enumerate(leaves())]
     sheet = [{"file": f"IMG_{i:04}" + "_3.tif" * (i % 2), "spad": SPAD[i]} for i in range(24)]
     assert load(rows, sheet).y.tolist() == SPAD
+
+
+def captures():
+    return scanned(source=lambda i: f"card/IMG_{i // 2:04}_1.tif")
+
+
+@pytest.mark.parametrize("once", [False, True])
+@pytest.mark.parametrize(
+    "headers",
+    [
+        ("Capture", "Leaf no.", "SPAD (1)"),
+        ("Photo name", "Leaf #", "SPAD value"),
+        ("Scan", "Leaf Nr", "SPAD reading 1"),
+    ],
+)
+def test_a_sheet_as_a_person_writes_it(load, headers, once):
+    rows = [
+        ("" if once and i % 2 else f"IMG_{i // 2:04}", i % 2 + 1, spad)
+        for i, spad in enumerate(SPAD)
+    ]
+    found = load(captures(), [dict(zip(headers, row, strict=True)) for row in rows], "SPAD")
+    assert (found.y.tolist(), found.x[:, 3].tolist()) == (SPAD, R717.tolist())
+    assert (found.target, found.unit) == ("spad", "SPAD")
+
+
+def test_the_first_leafs_reading_is_not_taken_for_the_whole_captures(load):
+    sheet = [{"file": "" if i % 2 else f"IMG_{i // 2:04}", "spad": s} for i, s in enumerate(SPAD)]
+    with pytest.raises(InputError, match=r"IMG_0000 has 2 regions.*no leaf number"):
+        load(captures(), sheet)
+
+
+def test_a_sheet_of_other_scans_is_not_joined_by_its_file_names(load):
+    sheet = [row | {"scan": f"other-{row['scan']}", "spad": 30} for row in captures()]
+    with pytest.raises(InputError, match="by scan and leaf"):
+        load(captures(), sheet)
+
+
+def test_spad_that_lost_its_decimal_mark_is_no_reading(load):
+    sheet = [row | {"SPAD": "", "spad_1": row["SPAD"], "spad_2": ""} for row in by_leaf()]
+    sheet[0]["spad_2"] = 453
+    found = load(scanned(), sheet)
+    assert found.y.tolist() == SPAD
+    assert any("453" in note and "line 2" in note for note in found.notes)
 
 
 def test_a_photos_regions_count_by_their_area(load):

@@ -78,7 +78,7 @@ def test_a_refusal_names_the_column_or_row(load, rows, options, words):
     [
         ({"spad": {3: "n/a"}}, 23, "'n/a' in column 'spad' is no reading: t.csv, line 5"),
         ({"spad": {3: -9999}}, 23, "-9999 for 'spad' is no reading: t.csv, line 5"),
-        ({"spad": {3: 453}}, 24, "Check 'spad' in t.csv, line 5"),
+        ({"spad": {3: -453}}, 24, "Check 'spad' in t.csv, line 5"),
         ({"r717": {3: "n/a"}}, 23, "1 row with no number in r717: t.csv, line 5"),
         ({"flags": {3: "misaligned", 4: "outside_training;no_gps"}}, 23, "(misaligned 1)"),
         ({"scale": {3: "canopy"}}, 23, "not at leaf scale"),

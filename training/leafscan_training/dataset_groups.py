@@ -19,9 +19,8 @@ def form_groups(
 ) -> tuple[np.ndarray, str | None]:
     """A group for each row, and the column behind it: `column`, or else plot, plant or scan."""
     links: list[Sequence[Hashable]] = [[row.tobytes() for row in x]]
-    links += [
-        identities(table, name) for name in HEADERS["id"] + HEADERS["leaf"] if table.find(name)
-    ]
+    named = [*map(table.find, HEADERS["id"] + HEADERS["leaf"]), header(table, "id")]
+    links += [identities(table, name) for name in dict.fromkeys(named) if name]
     levels = [found for role in ("plot", "plant", "scan") if (found := header(table, role))]
     choices = [table.column(column)] if column else levels
     for position, choice in enumerate(choices):

@@ -27,8 +27,8 @@ from leafscan_training.dataset_samples import (
     samples_of_rows,
     samples_of_sheet,
 )
-from leafscan_training.labels_keys import cells, plain
-from leafscan_training.labels_target import read_target
+from leafscan_training.labels_keys import cells, plain, tidied
+from leafscan_training.labels_target import is_spad, read_target
 
 FEWEST_ROWS = 10
 FEWEST_IN_CLASS = 5
@@ -49,7 +49,7 @@ def load_dataset(
 ) -> Dataset:
     """`where` holds (column, value) pairs. Several values for one column are alternatives."""
     table = table if isinstance(table, Table) else read_table(table)
-    sheet = read_table(labels) if labels else table
+    sheet = tidied(read_table(labels), table) if labels else table
     notes: list[str] = []
     values, counts, unit = read_target(sheet, target, as_classes, notes)
     if not counts.any():
@@ -66,7 +66,11 @@ def load_dataset(
     else:
         samples = samples_of_rows(table, target, measured, values, counts, notes)
     labelled = {row for sample in samples for row in sample.rows}
-    _note(notes, table, f"with no {target}", [r for r in range(len(table)) if r not in labelled])
+    flags = table.texts("flags") if table.find("flags") else [""] * len(table)
+    unread = [
+        r for r, cell in enumerate(flags) if r not in labelled and "panel_capture" not in cell
+    ]
+    _note(notes, table, f"with no {target}", unread)
 
     described = describe(table, sheet, samples, columns)
     samples = [samples[index] for index in _chosen(described, where, notes)]
@@ -106,7 +110,7 @@ def load_dataset(
         source=source,
         x=x,
         y=y,
-        target=target,
+        target="spad" if is_spad(target) else target,  # the name that corrections know
         ids=sample_ids(samples),
         groups=groups,
         group_by=group_by,

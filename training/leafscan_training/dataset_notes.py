@@ -18,6 +18,6 @@ def counted(number: int, noun: str) -> str:
 def lines(table: Table, rows: Sequence[int]) -> str:
     """Words that lead a person to these rows. Those of a scanned folder are named by file."""
     if not any(table.lines[:1]):
-        sources = table.texts("source")
-        return some(dict.fromkeys(sources[row] for row in rows), 3)
+        sources, regions = table.texts("source"), table.texts("region")
+        return some((f"{sources[row]} #{regions[row]}".removesuffix(" #") for row in rows), 3)
     return f"{table.name}, line{'s' * (len(rows) > 1)} {some(table.lines[row] for row in rows)}"

@@ -99,7 +99,8 @@ def _key_columns(table: Table, sheet: Table) -> dict[str, tuple[list[str], list[
                 return {role: (found, names)}
     raise InputError(
         f"{sheet.name} ({some(sheet.columns)}) has no column that names rows of {table.name}",
-        "Give both the columns scan and region, or file, sample_id, plant or plot.",
+        "Head the column of file names `file`, and the leaf numbers `leaf`. Or give both tables "
+        "a column scan, sample_id, plant or plot.",
     )
 
 
@@ -110,7 +111,8 @@ def _check_leaves(
     level = next(iter(keys))
     ours, theirs = (rows_by(zip(side)) for side in keys[level])
     regions, numbers = cells(table, "leaf"), cells(sheet, "leaf")
-    wrong = []
+    spelt, wrong = sheet.texts(header(sheet, level) or ""), []
+    nameless = {row - 1 for row in theirs.get(("",), ()) if used[row]}
     for key, rows in theirs.items():
         if key not in ours or not key[0] or not used[rows].any():
             continue
@@ -120,11 +122,14 @@ def _check_leaves(
         if "leaf" in keys:
             agree, sheet_has = found == listed, f"leaves {some(sorted(listed, key=_natural), 12)}"
         else:
-            agree = len(found) == 1 or (level == "file" and used[rows].sum() == 1)
-            sheet_has = f"{counted(len(rows), 'reading')} and no leaf number"
+            # Readings with no name, right below, are the file's other leaves.
+            alone = used[rows].sum() == 1 and rows[-1] not in nameless
+            agree = len(found) == 1 or (level == "file" and alone)
+            readings = "readings" if rows[-1] in nameless else counted(len(rows), "reading")
+            sheet_has = f"{readings} and no leaf number"
         if not agree:
             wrong.append(
-                f"{level} {key[0]} has {counted(len(found), 'region')}, and the sheet "
+                f"{level} {spelt[rows[0]]} has {counted(len(found), 'region')}, and the sheet "
                 f"{sheet_has} ({lines(sheet, rows)})"
             )
     if wrong:
@@ -132,7 +137,7 @@ def _check_leaves(
             f"Readings cannot be matched to leaves: {'; '.join(wrong[:4])}"
             + (f"; and {len(wrong) - 4} more" if len(wrong) > 4 else ""),
             "Compare with the overlay, and give every leaf a row with its number in a column "
-            "`region`. Leave the reading empty for a leaf that has none. For readings of whole "
+            "`leaf`. Leave the reading empty for a leaf that has none. For readings of whole "
             "scans, train on `export --by scan`.",
         )
 
@@ -146,6 +151,7 @@ def _add_telling_columns(
 ) -> None:
     """Plant 1 of each block, or a plot on each date, is a subject of its own."""
     roles = {table.find(name) for names in HEADERS.values() for name in names}
+    roles |= {header(table, role) for role in HEADERS}
     pairs = {
         column: ([*map(plain, table.texts(column))], [*map(plain, sheet.texts(column))])
         for column in sheet.columns

@@ -2,24 +2,38 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import lru_cache
+from itertools import pairwise
 
 from leafscan.errors import InputError
 from leafscan.records.entries import day_of, epoch_of
 from leafscan.records.log import UNDATED
-from leafscan.records.table import column_key
 from leafscan.records.tables import Table
 from leafscan_training.dataset_notes import lines, some
 
 HEADERS = {
     "scan": ("scan", "scan_id"),
-    "file": ("source", "file", "image", "photo", "filename", "file_name", "path", "capture"),
+    "file": (
+        "source",
+        "file",
+        "image",
+        "photo",
+        "filename",
+        "file_name",
+        "path",
+        "capture",
+        "picture",
+    ),
     "leaf": ("region", "leaf", "leaf_number", "leaf_no"),
     "id": ("leaf_id", "sample_id", "sample", "id", "leaf_name", "sample_name", "sampleid"),
     "plant": ("plant", "plant_id", "tree", "tree_id"),
     "plot": ("plot", "plot_id"),
     "day": ("date", "day", "time"),
 }
+# What people put after such a word: "Leaf no.", "Plant #", "Photo name".
+_WORDED = re.compile(r"(.+?)_?(?:no|nr|num|number|n°|name|file|id)")
 _FEWEST_IDS = 5
 _FILE_ENDING = re.compile(r"(?:(?<=img_\d{4})_(?:\d{1,2}|\*))?(?:\.[a-z][a-z0-9]{1,3})?\Z")
 _DAY_FORMATS = (
@@ -31,8 +45,21 @@ _DAY_FORMATS = (
 
 def header(table: Table, role: str) -> str | None:
     """The first filled column that can play this role."""
-    found = (table.find(name) for name in HEADERS[role])
+    found = [table.find(name) for name in HEADERS[role]]
+    found += [column for column in table.columns if _role_of(column) == role]
     return next((column for column in found if column and any(table.texts(column))), None)
+
+
+def words(column: str) -> str:
+    """A header without its case and punctuation: `SPAD (1)` is spad_1."""
+    return re.sub(r"[\s_.:#()\[\]-]+", "_", column.casefold()).strip("_")
+
+
+@lru_cache(20_000)
+def _role_of(column: str) -> str | None:
+    key = words(column)
+    stems = [key, *(match.groups() if (match := _WORDED.fullmatch(key)) else ())]
+    return next((role for stem in stems for role, names in HEADERS.items() if stem in names), None)
 
 
 def plain(cell: str) -> str:
@@ -70,13 +97,13 @@ def identities(table: Table, column: str) -> list[tuple[str, ...] | None]:
     scans = [
         scan or file for scan, file in zip(cells(table, "scan"), cells(table, "file"), strict=True)
     ]
-    if column_key(column) in HEADERS["leaf"]:
+    if _role_of(column) == "leaf":
         # Leaf 3 is the third of its scan, whereas a name such as L12 stands alone.
         keys = [(scan * name.isdecimal(), name) for scan, name in zip(scans, names, strict=True)]
     within = list(zip(cells(table, "plot"), cells(table, "plant"), keys, strict=True))
     if len(set(keys)) < 0.75 * len(set(within)):  # the count starts again in each plot or plant
         keys = [(plot, plant, *key) for plot, plant, key in within]
-    is_place = column_key(column) == "region" and not any(scans)
+    is_place = words(column).startswith("region") and not any(scans)
     if is_place or len(set(keys)) < min(_FEWEST_IDS, len(keys) / 2):
         return [None] * len(keys)
     return [key if name else None for key, name in zip(keys, names, strict=True)]
@@ -95,6 +122,32 @@ def _parts(path: str) -> tuple[str, ...]:
     """Folders and name, less the ending and a capture's band number."""
     parts = re.split(r"[\\/]", _FILE_ENDING.sub("", path.casefold(), count=1))
     return tuple(part for part in parts if part not in ("", ".", ".."))
+
+
+def tidied(sheet: Table, table: Table) -> Table:
+    """A person's sheet, with its captures named as the join needs them."""
+    scan = header(sheet, "scan")
+    if scan and header(table, "file") and {*cells(sheet, "scan")} & {*cells(table, "scan")} <= {""}:
+        if not header(sheet, "file") and not sheet.find("file"):
+            name = "file"  # the person's word for a capture
+        elif sheet.find(*HEADERS["scan"]):
+            name = scan  # the ids of other scans, whose files may well have the same names
+        else:
+            name = f"{scan} (sheet)"  # the person's own count
+        sheet = replace(sheet, columns=[name if c == scan else c for c in sheet.columns])
+    return _filled_down(sheet)
+
+
+def _filled_down(sheet: Table) -> Table:
+    """A capture that is named once, as in merged cells, holds while the leaf numbers rise."""
+    frame, numbers = header(sheet, "scan") or header(sheet, "file"), cells(sheet, "leaf")
+    if frame is None:
+        return sheet
+    at, rows = sheet.columns.index(frame), [*map(list, sheet.rows)]
+    for (above, before), (row, number) in pairwise(zip(rows, numbers, strict=True)):
+        if before.isdecimal() and number.isdecimal() and float(number) > float(before):
+            row[at] = row[at] or above[at]
+    return replace(sheet, rows=rows)
 
 
 def match_files(table: Table, sheet: Table) -> tuple[list[str], list[str]]:

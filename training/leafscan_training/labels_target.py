@@ -10,17 +10,24 @@ from leafscan.predict.model import UNKNOWN
 from leafscan.records.table import column_key
 from leafscan.records.tables import Table
 from leafscan_training.dataset_notes import counted, lines
+from leafscan_training.labels_keys import words
 
 _NO_READING = (-999.0, -9999.0)  # what loggers and spectral libraries write for a blank
+_SAME = ("value", "reading")  # `SPAD value` holds spad
+_HIGHEST_SPAD = 200
 _MASS = r"(?:leaf_)?(?:{word}(?:_?(?:mass|weight|wt))?|{letter}[wm])(?:_?\(?(m?g|kg)\)?)?"
 _UNITS = {"spad": "SPAD", "pct": "%", "ug_cm2": "µg/cm²", "g_cm2": "g/cm²", "mg_g": "mg/g"}
 
 
+def is_spad(target: str) -> bool:
+    return words(target) in ("spad", *(f"spad_{word}" for word in _SAME))
+
+
 def reading_columns(table: Table, target: str) -> list[str]:
     """`spad` and its repeats `spad_1`, `spad 2`, ...; or else `reading_1`, `reading_2`, ..."""
-    for stem in (column_key(target), "reading"):
-        repeat = re.compile(rf"{re.escape(stem)}(?<!\d)_?\d")
-        repeats = [column for column in table.columns if repeat.fullmatch(column_key(column))]
+    for stem in (target, *(f"{target} {word}" for word in _SAME), "reading"):
+        repeat = re.compile(rf"{re.escape(words(stem))}(?<!\d)_?\d")
+        repeats = [column for column in table.columns if repeat.fullmatch(words(column))]
         plain = table.find(stem)
         if plain and any(table.texts(plain)):
             return [plain]
@@ -51,11 +58,17 @@ def read_target(
     if rows := np.flatnonzero(np.isin(readings, _NO_READING).any(axis=0)).tolist():
         notes.append(f"-999 or -9999 for {target!r} is no reading: {lines(table, rows)}.")
         readings[np.isin(readings, _NO_READING)] = np.nan
+    if is_spad(target) and (beyond := readings >= _HIGHEST_SPAD).any():
+        notes.append(
+            f"No meter shows {readings[beyond][0]:g} SPAD, so it is no reading. Check the decimal "
+            f"mark in {lines(table, np.flatnonzero(beyond.any(axis=0)).tolist())}."
+        )
+        readings[beyond] = np.nan
     _note_slips(table, target, readings, notes)
     if len(filled) > 1:
         notes.append(f"The readings in {', '.join(filled)} were averaged.")
     count = np.isfinite(readings).sum(axis=0).astype(float)
-    key = f"_{column_key(target)}"
+    key = "_spad" if is_spad(target) else f"_{column_key(target)}"
     unit = next((unit for end, unit in _UNITS.items() if key.endswith(f"_{end}")), "")
     return np.nansum(readings, axis=0) / np.where(count > 0, count, np.nan), count, unit
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import PureWindowsPath
 
 import numpy as np
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
@@ -90,8 +91,12 @@ def residuals_by_group(dataset: Dataset, outcome: Outcome) -> Iterator[Drawing]:
     dots(axes, residuals, places + np.random.default_rng(0).uniform(-0.2, 0.2, len(places)))
     axes.plot([misses[g].mean() for g in order], range(len(order)), "|", color=ORANGE, ms=11, mew=2)
     axes.axvline(0, color="black", lw=0.7)
+    # A person knows a scan by its file, and not by its id.
+    sources = dataset.columns["source"][held.rows] if "source" in dataset.columns else groups
+    files = dict(zip(groups, sources, strict=True)) if name == "scan" else {}
     labels = [
-        f"{short(group)}  (n {len(set(held.rows[groups == group]))}, "
+        f"{short(PureWindowsPath(files.get(group, '')).name or group)}  "
+        f"(n {len(set(held.rows[groups == group]))}, "
         f"RMSE {np.sqrt(np.mean(misses[group] ** 2)):.3g})"
         for group in order
     ]
