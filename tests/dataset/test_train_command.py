@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
+from leafscan.predict.model import load_model
 from models_support import leaf_spectrum, leaves, write_csv
 
 QUICK = """
@@ -123,6 +124,18 @@ def test_a_folder_is_scanned_first_and_a_broken_file_costs_only_itself(train, tm
     assert summary["r2"] > 0.8
     assert "broken.jpg" in err
 
+    grey = ("--panel-region", "0,0,20,20", "--panel-reflectance", "0.4")
+    train(
+        tmp_path / "photos", "spad", "--labels", sheet, "--regions", "canopy", *grey, model="ridge"
+    )
+    assert load_model(tmp_path / "out/mine.onnx").info.scan == {"regions": "canopy"}
+    assert "grey_in_frame" in (tmp_path / "out/mine-held-out.csv").read_text("utf-8")
+    page = (tmp_path / "out/mine.html").read_text("utf-8")
+    assert "--panel-reflectance 0.4 --panel-region 0,0,20,20" in page
+
+    _, _, err = train(tmp_path / "photos", "sapd", "--labels", sheet)
+    assert ("Did you mean 'spad'" in err, "broken.jpg" in err) == (True, False)
+
 
 def test_a_model_that_learns_nothing_is_called_that(train, tmp_path):
     rows = [
@@ -140,6 +153,7 @@ def test_a_model_that_learns_nothing_is_called_that(train, tmp_path):
         (["--out", "t.csv"], 2, "not a model's name"),
         (["--healthy", 65, 50], 2, "the low end and then"),
         (["--where", "site"], 2, "not like species=holly"),
+        (["--regions", "held"], 2, "is for scanning a folder"),
         (["--target", "sapd"], 1, "Did you mean 'spad'"),
     ],
 )

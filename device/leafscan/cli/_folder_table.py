@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -22,7 +22,9 @@ class _Choices(msgspec.Struct, forbid_unknown_fields=True):
     segmentation: Literal["auto", "wheat", "agarwood"] = "auto"
 
 
-def scan_folder(folder: Path, choices: Mapping[str, object], jobs: int) -> tuple[Table, int]:
+def scan_folder(
+    folder: Path, choices: Mapping[str, object], jobs: int, **calibration: Any
+) -> tuple[Table, int]:
     """The table, whose rows have no line numbers, and how many inputs failed. Nothing is logged."""
     try:
         chosen = msgspec.convert(choices, _Choices)
@@ -33,14 +35,19 @@ def scan_folder(folder: Path, choices: Mapping[str, object], jobs: int) -> tuple
     keep_freed_memory()
     folder = folder.resolve()  # labels may name folders above this one
     inputs = find_inputs([folder])
-    scanner = Scanner([], Options(regions=chosen.regions, segmentation=chosen.segmentation))
-    rows, failures = [], 0
+    options = Options(regions=chosen.regions, segmentation=chosen.segmentation, **calibration)
+    scanner = Scanner([], options)
+    rows, failures, said = [], 0, set()
     for found in with_progress(scan_all(inputs, scanner, Outputs(), jobs), inputs.count(), "input"):
         if error_found := found.error if isinstance(found, Failure) else found.failure:
             failures += 1
             say(f"{found.source}: {error_found}")
         if not isinstance(found, Failure):
             rows += found.rows
+            for message in found.messages:
+                if message not in said:
+                    said.add(message)
+                    say(f"{found.source}: {message}")
     if not rows:
         raise InputError(
             f"Nothing in {folder} could be scanned", "Name a table, or another folder."

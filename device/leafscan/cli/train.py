@@ -10,10 +10,12 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from leafscan.cli._scan_options import add_panel_options, existing
 from leafscan.cli._shared import ROW_FORMATS, add_jobs, positive_int, say, with_progress
 from leafscan.errors import StorageError, UsageError
 
 _EXTRA = ("jinja2", "matplotlib", "onnx", "skl2onnx", "sklearn")
+_CALIBRATION = ("panel", "panel_reflectance", "panel_region", "flat", "white", "dark")
 
 
 def _condition(text: str) -> tuple[str, str]:
@@ -38,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a CSV or Excel file, or a folder of captures, photos or spectra",
     )
     add("--target", required=True, metavar="COLUMN", help="what to predict: numbers or classes")
-    add("--out", required=True, type=Path, metavar="MODEL.onnx")
+    add("--out", required=True, type=Path, metavar="MODEL.onnx", help="the model to write")
     add(
         "--labels",
         type=Path,
@@ -76,13 +78,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=_seed, default=0, metavar="N", help="default: 0")
     add("--format", choices=ROW_FORMATS, help="of the summary row (default: table)")
     add_jobs(parser)
+    folder = parser.add_argument_group("scanning a folder, as in `leafscan scan`")
+    add = folder.add_argument
+    add("--regions", choices=("leaves", "canopy", "held"), help="the model keeps this for photos")
+    add("--panel", type=existing, metavar="PATH", help="shows the panel or card")
+    add_panel_options(folder)
+    add("--white", type=existing, metavar="FILE", help="a cube's white reference")
+    add("--dark", type=existing, metavar="FILE", help="a cube's dark reference")
 
 
 def run(args: argparse.Namespace) -> int:
     _check_usage(args)
     from leafscan.files import write_durably
-    from leafscan.records.tables import write_rows
+    from leafscan.records.tables import read_table, write_rows
     from leafscan_training.dataset_loading import load_dataset
+    from leafscan_training.labels_target import read_target
     from leafscan_training.recipe import load_recipe
     from leafscan_training.train import train
 
@@ -91,8 +101,11 @@ def run(args: argparse.Namespace) -> int:
     if table.is_dir():
         from leafscan.cli._folder_table import scan_folder
 
+        read_target(read_table(args.labels), args.target, args.classes, [])  # before the long scan
         scan = {name: str(value) for name, value in recipe.scan.items()} if recipe else {}
-        table, failures = scan_folder(table, scan, args.jobs)
+        scan |= {"regions": args.regions} if args.regions else {}
+        calibration = {name: getattr(args, name) for name in _CALIBRATION}
+        table, failures = scan_folder(table, scan, args.jobs, **calibration)
     dataset = load_dataset(
         table,
         args.target,
@@ -146,16 +159,31 @@ def _check_usage(args: argparse.Namespace) -> None:
         )
     if args.out.suffix.lower() != ".onnx" or args.out.is_dir():
         raise UsageError(f"--out {args.out} is not a model's name", "Give it one like mine.onnx.")
+    if args.table.is_dir() and not args.labels:
+        raise UsageError(f"{args.table} is a folder", "Name its sheet of readings with --labels.")
+    given = [name for name in ("regions", *_CALIBRATION) if getattr(args, name) is not None]
+    if given and args.table.is_file():
+        raise UsageError(
+            f"{_option(given[0])} is for scanning a folder, and {args.table} is a table",
+            "Give it to `leafscan scan`, or train on the folder.",
+        )
     if args.healthy and not -1e300 < args.healthy[0] < args.healthy[1] < 1e300:
         raise UsageError("--healthy takes the low end and then the high end, such as 50 65")
+
+
+def _option(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
 
 def _command(args: argparse.Namespace) -> str:
     """The command that gives this model again."""
     words = ["leafscan", "train", args.table]
-    for name in ("target", "out", "labels", "group", "sensor", "recipe", "min_class_rows", "seed"):
-        if (value := getattr(args, name)) is not None:
-            words += [f"--{name.replace('_', '-')}", value]
+    plain = ("target", "out", "labels", "group", "sensor", "recipe", "min_class_rows", "seed")
+    for name in (*plain, "regions", *_CALIBRATION):
+        if isinstance(value := getattr(args, name), tuple):
+            value = ",".join(f"{v[0]:g}={v[1]}" if isinstance(v, tuple) else str(v) for v in value)
+        if value is not None:
+            words += [_option(name), value]
     words += ["--inputs", ",".join(args.inputs)] if args.inputs else []
     words += ["--healthy", *args.healthy] if args.healthy else []
     words += [word for pair in args.where for word in ("--where", "=".join(pair))]
