@@ -16,7 +16,7 @@ COLOURS = {
     Grade.NO_VALUE: (255, 70, 70),
 }
 MOST_CAPTIONS = 300
-MOST_OUTLINES = 150
+MOST_OUTLINED = 0.025  # of a picture's pixels, counted along its rows
 MAP_PIXELS = 20_000  # predicted for a map; more are thinned out
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
@@ -40,14 +40,15 @@ def outlined(measurement: Measurement, scan: Scan, width: int) -> np.ndarray:
             continue
         flags = [*scan.flags, *region.flags, *(f for p in region.predictions for f in p.flags)]
         colour = COLOURS[grade(flags)]
-        contours, _ = cv2.findContours(
-            mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(left, top)
-        )
-        if len(scan.regions) == 1 and len(contours) > MOST_OUTLINES:
+        crossings = np.count_nonzero(mask[:, 1:] != mask[:, :-1])
+        if len(scan.regions) == 1 and crossings > MOST_OUTLINED * labels.size:
             # So many outlines would hide a canopy: what is not part of it is greyed instead.
             grey = cv2.convertScaleAbs(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), alpha=0.6)
             cv2.copyTo(cv2.merge([grey] * 3), (labels == 0).view(np.uint8), picture)
         else:
+            contours, _ = cv2.findContours(
+                mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(left, top)
+            )
             cv2.drawContours(picture, contours, -1, colour, thickness)
         inside = cv2.distanceTransform(np.pad(mask[::3, ::3], 1), cv2.DIST_L1, 3)
         x, y = cv2.minMaxLoc(inside)[3]

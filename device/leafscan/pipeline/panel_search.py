@@ -3,18 +3,18 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from leafscan.errors import CalibrationError, LeafscanError
 from leafscan.pipeline.jobs import Failure, Job, Options
 from leafscan.pipeline.rededge import (
     CaptureJob,
+    Glance,
     Sighting,
     exposure_of,
-    green_codes,
+    glance,
     sight_card,
-    sight_panel,
 )
 from leafscan.sensors.rededge.calibration import PanelCalibration
 from leafscan.sensors.rededge.capture import (
@@ -25,18 +25,10 @@ from leafscan.sensors.rededge.capture import (
     find_captures,
     read_capture,
 )
-from leafscan.sensors.rededge.codes import parse_panel
 from leafscan.sensors.rededge.view import common_view
 
 _CARD_FOLDER = re.compile(r"\d{3}|\d{4}SET", re.IGNORECASE)
-
-
-def _panel_in(capture: Capture, options: Options) -> Sighting | None:
-    """Only the green band is read, unless it shows a panel's code."""
-    codes = green_codes(capture)
-    if not any(parse_panel(code.text) for code in codes):
-        return None
-    return sight_panel(exposure_of(capture, options), codes, options)
+Group = tuple[Path, ...]  # one capture's files
 
 
 def _card_in(capture: Capture, options: Options, named: bool = False) -> Sighting:
@@ -51,7 +43,7 @@ def named_panel(path: Path, options: Options) -> PanelCalibration:
     refusal = None
     for files in groups or [files_of_capture(path)]:
         capture = read_capture(files)
-        sighting = None if options.panel_region else _panel_in(capture, options)
+        sighting = None if options.panel_region else glance(capture, options).sighting
         sighting = sighting or _card_in(capture, options, named=True)
         if sighting.calibration:
             return sighting.calibration
@@ -74,31 +66,42 @@ def _folder_of(folder: Path) -> Path:
     return folder
 
 
+@dataclass(frozen=True)
+class _Look:
+    camera: str = ""
+    seen: Glance | None = None
+
+
+def _looker(
+    read: Callable[[Group], Capture], look: Callable[[Capture], Glance]
+) -> Callable[[Group], _Look]:
+    @cache
+    def look_once(group: Group) -> _Look:
+        try:
+            return _Look(read(group).serial, look(read(group)))
+        except LeafscanError:
+            return _Look()  # it is reported when its own turn comes
+
+    return look_once
+
+
 @dataclass
 class _Shelf:
-    """Captures in the camera's order, each searched for a panel once, and only when needed."""
+    """Captures in the camera's order, searched for a panel only as far as needed."""
 
-    groups: list[list[Path]]
-    look: Callable[[Capture], Sighting | None]
-    seen: dict[int, tuple[str, Sighting] | None] = field(default_factory=dict)
+    groups: list[Group]
+    look: Callable[[Group], _Look]
     latest: dict[str, tuple[int, int | None]] = field(default_factory=dict)
     first: dict[str, tuple[int, int | None]] = field(default_factory=dict)
     refusals: dict[str, str] = field(default_factory=dict)
 
     def panel(self, index: int, camera: str) -> PanelCalibration | None:
-        if index not in self.seen:
-            self.seen[index] = None
-            try:
-                capture = read_capture(self.groups[index])
-                sighting = self.look(capture) or Sighting()
-            except LeafscanError:
-                return None  # it is reported when its own turn comes
-            if sighting.calibration:
-                self.seen[index] = (capture.serial, sighting)
-            elif sighting.refusal:
-                self.refusals[capture.serial] = str(sighting.refusal)
-        found = self.seen[index]
-        return found[1].calibration if found and found[0] == camera else None
+        look = self.look(self.groups[index])
+        if not (look.seen and (sighting := look.seen.sighting)) or look.camera != camera:
+            return None
+        if sighting.refusal:
+            self.refusals[camera] = str(sighting.refusal)
+        return sighting.calibration
 
     def around(self, index: int, camera: str) -> Iterator[PanelCalibration]:
         """The last panel before a capture, then the first after it. Ask in rising order."""
@@ -116,9 +119,7 @@ class _Shelf:
             yield panel
 
 
-def _shelves(
-    groups: list[list[Path]], look: Callable[[Capture], Sighting | None]
-) -> list[list[tuple[_Shelf, int]]]:
+def _shelves(groups: list[Group], look: Callable[[Group], _Look]) -> list[list[tuple[_Shelf, int]]]:
     """For each capture, its place among those of its folder, and then among all."""
     everything = _Shelf(groups, look)
     folders: dict[Path, _Shelf] = {}
@@ -135,16 +136,20 @@ def plan(files: list[Path], options: Options) -> Iterator[Job | Failure]:
     sheet = options.flat and capture_name(files_of_capture(options.flat)[0].resolve())
     wanted = {capture_name(path) for path in files}
     beside = [path for folder in {path.parent for path in files} for path in _camera_files(folder)]
-    groups = find_captures({*files, *beside})
-    # Anything plain can pass for a card, so one is looked for only where there is no panel.
-    looks = [_panel_in] + [_card_in] * (options.panel_reflectance is not None)
-    searches = [_shelves(groups, partial(look, options=options)) for look in looks]
+    groups = [tuple(group) for group in find_captures({*files, *beside})]
+    read = lru_cache(maxsize=4)(read_capture)
+    look = _looker(read, partial(glance, options=options))
+    searches = [_shelves(groups, look)]
+    if options.panel_reflectance is not None:
+        # Anything plain can pass for a card, so one is looked for only where there is no panel.
+        look_for_card = _looker(read, lambda capture: Glance((), _card_in(capture, options)))
+        searches.append(_shelves(groups, look_for_card))
     for index, group in enumerate(groups):
         name = capture_name(group[0])
         if name not in wanted or (sheet and capture_name(group[0].resolve()) == sheet):
             continue
         try:
-            capture = read_capture(group)
+            capture = read(group)
         except LeafscanError as error:
             yield Failure(group[0], error)
             continue
@@ -154,10 +159,11 @@ def plan(files: list[Path], options: Options) -> Iterator[Job | Failure]:
         elif named or options.panel_region:
             yield CaptureJob(capture, named)
         else:
+            seen = look(group).seen
             shelves = [place for search in searches for place in search[index]]
             panel = _choose(capture, shelves)
             refusals = (shelf.refusals.get(capture.serial) for shelf, _ in shelves)
-            yield CaptureJob(capture, panel, next(filter(None, refusals), ""))
+            yield CaptureJob(capture, panel, next(filter(None, refusals), ""), seen)
 
 
 def _choose(capture: Capture, shelves: list[tuple[_Shelf, int]]) -> PanelCalibration | None:

@@ -17,9 +17,9 @@ from leafscan.results import Scan
 from leafscan.sensors.rededge.calibration import PanelCalibration, given_reflectance
 from leafscan.sensors.rededge.capture import GREEN_NM, Capture, files_of_capture, read_capture
 from leafscan.sensors.rededge.card import find_card, flat_field, measure_card
-from leafscan.sensors.rededge.codes import Code, parse_panel, read_codes
+from leafscan.sensors.rededge.codes import parse_panel, read_codes
 from leafscan.sensors.rededge.light_sensor import sensed_irradiance
-from leafscan.sensors.rededge.panel import find_panel, measure_panel
+from leafscan.sensors.rededge.panel import Panel, find_panel, measure_panel
 from leafscan.sensors.rededge.radiometry import STEP, Exposure, expose
 from leafscan.sensors.rededge.view import View, common_view
 
@@ -35,8 +35,16 @@ class Sighting:
 
     calibration: PanelCalibration | None = None
     refusal: CalibrationError | None = None
-    outline: np.ndarray | None = None  # in the common view, like `lid`
-    lid: np.ndarray | None = None
+    panel: Panel | None = None
+    outline: np.ndarray | None = None  # in the common view
+
+
+@dataclass(frozen=True)
+class Glance:
+    """What the QR codes in a frame tell, which takes no alignment."""
+
+    labels: tuple[str, ...]  # the codes that are no panel's
+    sighting: Sighting | None = None
 
 
 @lru_cache(maxsize=1)
@@ -57,24 +65,21 @@ def exposure_of(capture: Capture, options: Options) -> Exposure:
     return expose(capture, flat)
 
 
-def sight_panel(
-    exposure: Exposure, codes: list[Code], options: Options, view: View | None = None
-) -> Sighting | None:
-    """A MicaSense panel, if its QR code is among the green band's `codes`."""
-    sighting, green = Sighting(), exposure.capture.index(GREEN_NM)
+def glance(capture: Capture, options: Options, exposure: Exposure | None = None) -> Glance:
+    """Only the green band is read, unless it shows a panel's code."""
+    green = capture.index(GREEN_NM)
+    band = capture.bands[green]
+    codes = read_codes(exposure.raw[green] if exposure else band.pixels(), band.black_level)
+    labels = tuple(code.text for code in codes if not parse_panel(code.text))
+    if len(labels) == len(codes):
+        return Glance(labels)
+    exposure, panel = exposure or exposure_of(capture, options), None
     try:
-        if not (panel := find_panel(exposure, codes)):
-            return None
-        if view:
-            lid = panel.lid(green)
-            sighting = Sighting(
-                outline=view.locate(green, panel.square(green)),
-                lid=None if lid is None else view.locate(green, lid),
-            )
+        panel = find_panel(exposure, codes)
         calibration = measure_panel(exposure, panel, options.panel_reflectance)
-        return replace(sighting, calibration=calibration)
     except CalibrationError as error:
-        return replace(sighting, refusal=error)
+        return Glance(labels, Sighting(refusal=error, panel=panel))
+    return Glance(labels, Sighting(calibration, panel=panel))
 
 
 def sight_card(view: View, options: Options, named: bool = False) -> Sighting:
@@ -92,17 +97,12 @@ def sight_card(view: View, options: Options, named: bool = False) -> Sighting:
     return sighting
 
 
-def green_codes(capture: Capture, raws: Sequence[np.ndarray] | None = None) -> list[Code]:
-    index = capture.index(GREEN_NM)
-    band = capture.bands[index]
-    return read_codes(raws[index] if raws else band.pixels(), band.black_level)
-
-
 @dataclass(frozen=True)
 class CaptureJob:
     capture: Capture
     panel: PanelCalibration | None = None  # for use if none is in the frame
     why_no_panel: str = ""
+    seen: Glance | None = None  # if the search for a panel has already looked
 
     @property
     def source(self) -> Path:
@@ -111,8 +111,8 @@ class CaptureJob:
     def measure(self, options: Options) -> Measurement:
         capture, first = self.capture, self.capture.first
         exposure = exposure_of(capture, options)
-        view, codes = common_view(exposure), green_codes(capture, exposure.raw)
-        sighting = self._sight(view, codes, options)
+        view, seen = common_view(exposure), self.seen or glance(capture, options, exposure)
+        sighting = self._sight(view, seen.sighting, options)
         kind, irradiance, flags = self._light(sighting)
         messages = [str(sighting.refusal)] if sighting.refusal else []
         if kind in ("light_sensor", "none") and self.why_no_panel and not messages:
@@ -130,11 +130,11 @@ class CaptureJob:
             latitude=latitude,
             longitude=longitude,
             altitude_m=altitude_m,
-            codes=tuple(code.text for code in codes if not parse_panel(code.text)),
+            codes=seen.labels,
         )
         scene, labels, failure = None, np.zeros(view.covered.shape, np.int32), None
         if irradiance:
-            scene = view.scene(irradiance, _printed_sheet(view, sighting, irradiance))
+            scene = view.scene(irradiance, _printed_sheet(view, sighting.panel, irradiance))
             labels, is_canopy = find_leaves(scene, options.regions)
             regions = measure_regions(scene, labels, is_canopy)
             scan = replace(scan, regions=regions, scale="canopy" if is_canopy else "leaf")
@@ -160,10 +160,13 @@ class CaptureJob:
             failure=failure,
         )
 
-    def _sight(self, view: View, codes: list[Code], options: Options) -> Sighting:
+    def _sight(self, view: View, sighting: Sighting | None, options: Options) -> Sighting:
         if options.panel_region and not options.panel:
             return sight_card(view, options)
-        if sighting := sight_panel(view.exposure, codes, options, view):
+        if sighting and sighting.panel:
+            green = self.capture.index(GREEN_NM)
+            return replace(sighting, outline=view.locate(green, sighting.panel.square(green)))
+        if sighting:
             return sighting
         if self.panel and self.panel.serial:
             return Sighting()  # the reflectance given is that panel's, not some plain thing's here
@@ -190,14 +193,16 @@ class CaptureJob:
 
 
 def _printed_sheet(
-    view: View, sighting: Sighting, irradiance: Sequence[float]
+    view: View, panel: Panel | None, irradiance: Sequence[float]
 ) -> np.ndarray | None:
     """The lid's place, if white paper really lies there."""
-    if sighting.lid is None:
+    green = view.exposure.capture.index(GREEN_NM)
+    if panel is None or (lid := panel.lid(green)) is None:
         return None
-    mask = cv2.fillConvexPoly(np.zeros(view.covered.shape, np.uint8), np.int32(sighting.lid), 1)
+    lid = view.locate(green, lid)
+    mask = cv2.fillConvexPoly(np.zeros(view.covered.shape, np.uint8), np.int32(lid), 1)
     blue = view.radiance[0][(mask > 0) & view.covered] * np.pi / irradiance[0]
-    return sighting.lid if blue.size and np.mean(blue > 0.4) > 0.25 else None
+    return lid if blue.size and np.mean(blue > 0.4) > 0.25 else None
 
 
 def _picture(

@@ -113,7 +113,7 @@ def _at_tiles(parallax: np.ndarray, tiles: rig.Tiles) -> np.ndarray:
 
 
 def _refit(fields: _Fields, warp: Warp, parallax: np.ndarray, bands: Sequence[int]) -> Warp:
-    tiles = rig.match_tiles(warp.apply(fields.fine, parallax), warp.reference, 3, 1)
+    tiles = rig.match_tiles(warp.apply(fields.fine, parallax), warp.reference, bands, 3, 1)
     return rig.fit_rig(tiles, _at_tiles(parallax, tiles), warp, bands)
 
 
@@ -121,7 +121,7 @@ def _estimate_all(fields: _Fields, reference: int) -> _Solution:
     """For a rig whose lenses were never measured. It gives depth, but not its scale."""
     count = len(fields.fine)
     others = [band for band in range(count) if band != reference]
-    tiles, parallax = rig.depth_line(rig.match_tiles(fields.coarse, reference, 36, 2))
+    tiles, parallax = rig.depth_line(rig.match_tiles(fields.coarse, reference, others, 36, 2))
     still = Warp(np.zeros((count, 2)), np.zeros((count, 2, 3)), reference)
     seen = parallax[tiles.weights.any(axis=1)]
     seen = seen[(abs(seen - seen[:, None]) < 2 * PLANE_STEP).sum(axis=1) > 1 + seen.size // 24]
@@ -140,7 +140,7 @@ def _add_second_camera(fields: _Fields, first: _Solution, known: list[int]) -> _
     warp = Warp(np.zeros((count, 2)), np.zeros((count, 2, 3)), reference)
     warp.baselines[known], warp.drift[known] = first.warp.baselines, first.warp.drift
     coarse = [fields.coarse[band] for band in (reference, *others)]
-    found, _ = rig.depth_line(rig.match_tiles(coarse, 0, 48, 2))
+    found, _ = rig.depth_line(rig.match_tiles(coarse, 0, range(1, len(coarse)), 48, 2))
     spread = np.searchsorted(others, range(count)).clip(max=len(others) - 1) + 1
     tiles = rig.Tiles(found.centres, found.shifts[:, spread], found.weights[:, spread])
     warp = rig.fit_rig(tiles, _at_tiles(first.parallax, tiles), warp, others)

@@ -83,7 +83,7 @@ def flat_field(exposure: Exposure) -> tuple[np.ndarray, ...]:
     ):
         smooth = cv2.GaussianBlur(cv2.medianBlur(shrink(image, 8), 3), (0, 0), 1)
         light, level = cv2.resize(smooth, image.shape[::-1]), float(np.median(smooth))
-        clipped = exposure.saturated(index)
+        clipped = exposure.saturated[index]
         fault = ""
         if clipped is not None and np.mean(clipped > 0) > 0.001:
             fault = "saturated"

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from leafscan.sensors.rededge.edges import peak
+from leafscan.sensors.rededge.edges import edge_vectors, peak
 from leafscan.sensors.rededge.warp import Warp
 
 LEAST_MATCH = 0.1  # a band that shares no more with the others has no shift to find
@@ -20,10 +20,8 @@ def correct_drift(
     for a band with too few edges to tell. It is found anew for every capture, so that a result
     never depends on what was scanned before.
     """
-    # Viewed as one complex number, an edge vector is copied out of its field in one go.
-    pairs = np.stack([f.view(np.complex64)[..., 0] for f in warp.apply(fields, parallax)])
-    vectors = pairs.view(np.float32).reshape(len(fields), -1)
-    total, row = vectors.sum(axis=0), 2 * parallax.shape[1]
+    vectors = [edge_vectors(field).ravel() for field in warp.apply(fields, parallax)]
+    total, row = sum(vectors[1:], vectors[0]), 2 * parallax.shape[1]
     steps = np.arange(-reach, reach + 1)
     starts = (reach + 1) * row + steps[:, None] * row + 2 * steps
     shifts, matches, energies = [], [], []

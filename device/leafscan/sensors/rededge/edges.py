@@ -29,6 +29,11 @@ def edge_field(log: np.ndarray) -> np.ndarray:
     return cv2.merge([(xx - yy) * scale, gx * gy * (2 * scale), length * length, energy * 0])
 
 
+def edge_vectors(field: np.ndarray) -> np.ndarray:
+    """A field's first two channels. Viewed as one complex number, they are copied in one go."""
+    return field.view(np.complex64)[..., :1].copy().view(np.float32)
+
+
 def agreement(fields: Sequence[np.ndarray]) -> np.ndarray:
     """The mean product of two bands' edge vectors, over all pairs."""
     total, products = fields[0] + fields[1], fields[0] * fields[1]
@@ -44,12 +49,13 @@ def vertex(before: np.ndarray, at: np.ndarray, after: np.ndarray, damping: float
     return np.clip(0.5 * (after - before) / bend, -1, 1)
 
 
-def peak(score: np.ndarray) -> np.ndarray:
-    """The (x, y) of a score image's top, from its middle and between pixels."""
-    rows, columns = score.shape
-    y, x = divmod(int(score.argmax()), columns)
-    y, x = min(max(y, 1), rows - 2), min(max(x, 1), columns - 2)
-    around = np.stack([score[y, x - 1 : x + 2], score[y - 1 : y + 2, x]], axis=1)
-    return vertex(around[0], around[1], around[2], 1e-9) + np.array(
-        [x - columns // 2, y - rows // 2]
-    )
+def peak(scores: np.ndarray) -> np.ndarray:
+    """The (x, y) of each score image's top, from its middle and between pixels."""
+    *shape, rows, columns = scores.shape
+    flat = scores.reshape(-1, rows * columns)
+    y, x = np.divmod(flat.argmax(axis=1), columns)
+    top = np.c_[x.clip(1, columns - 2), y.clip(1, rows - 2)]
+    at, step = top @ [[1], [columns]], np.array([1, columns])
+    around = [np.take_along_axis(flat, at + side * step, axis=1) for side in (-1, 0, 1)]
+    top = top + vertex(around[0], around[1], around[2], 1e-9) - (columns // 2, rows // 2)
+    return top.reshape(*shape, 2)

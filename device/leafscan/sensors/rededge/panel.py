@@ -52,11 +52,9 @@ class Panel:
         )
 
 
-def find_panel(exposure: Exposure, codes: list[Code]) -> Panel | None:
-    """`codes` are those of the green band."""
+def find_panel(exposure: Exposure, codes: list[Code]) -> Panel:
+    """`codes` are those of the green band, and at least one is a panel's."""
     labelled = [(code, label) for code in codes if (label := parse_panel(code.text))]
-    if not labelled:
-        return None
     code, label = max(labelled, key=lambda pair: cv2.contourArea(pair[0].corners))
     green = exposure.capture.index(GREEN_NM)
     unturned = Panel(label, (code.corners,) * len(exposure.raw))
@@ -122,7 +120,7 @@ def measure_panel(exposure: Exposure, panel: Panel, given: GivenReflectance) -> 
                 "Hold the panel nearer the middle of the frame.",
             )
         patches.append(np.nan_to_num(patch, nan=float(np.nanmean(patch))))
-        mask = exposure.saturated(index)
+        mask = exposure.saturated[index]
         seen = np.zeros(1) if mask is None else cut_out(mask.astype("f4"), panel.square(index))
         clipped.append(float(np.mean(seen > 0)))
     result = calibrate(capture, patches, clipped, reflectance, label.serial)

@@ -1,7 +1,7 @@
 """Raw counts to radiance in W/m²/sr/nm, by the maker's model."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
@@ -71,11 +71,13 @@ class Exposure:
     radiance: tuple[np.ndarray, ...]  # shrunk by STEP, and evened out by the flat field
     flat: tuple[np.ndarray, ...] | None
 
-    def saturated(self, index: int) -> np.ndarray | None:
-        """Non-zero for each shrunken pixel that holds a saturated one; None if none does."""
-        if self.raw[index].max() <= SATURATED:
-            return None
-        return shrink((self.raw[index] > SATURATED).view(np.uint8) * 255, STEP)
+    @cached_property
+    def saturated(self) -> list[np.ndarray | None]:
+        """By band: non-zero for each shrunken pixel that holds a saturated one, or None."""
+        return [
+            shrink(cv2.compare(raw, SATURATED, cv2.CMP_GT), STEP) if raw.max() > SATURATED else None
+            for raw in self.raw
+        ]
 
     def full_radiance(self, index: int) -> np.ndarray:
         band = self.capture.bands[index]

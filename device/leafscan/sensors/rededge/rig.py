@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from leafscan.sensors.rededge.edges import peak
+from leafscan.sensors.rededge.edges import edge_vectors, peak
 from leafscan.sensors.rededge.warp import Warp
 
 TILES = 8  # across the frame
@@ -25,31 +25,44 @@ class Tiles:
     weights: np.ndarray  # (tiles, bands); 0 where there was no match
 
 
-def match_tiles(fields: Sequence[np.ndarray], reference: int, reach: int, scale: int) -> Tiles:
-    """Search within `reach` pixels, in fields whose pixel is `scale` grid pixels."""
+def match_tiles(
+    fields: Sequence[np.ndarray], reference: int, bands: Sequence[int], reach: int, scale: int
+) -> Tiles:
+    """Search those bands within `reach` pixels, in fields whose pixel is `scale` grid pixels.
+
+    As complex numbers, edge vectors are correlated by one transform there and one back.
+    """
     rows, columns, _ = fields[0].shape
     side = columns // TILES
-    padded = [np.pad(field[..., :2], ((reach, reach), (reach, reach), (0, 0))) for field in fields]
+    size, span = cv2.getOptimalDFTSize(side + 2 * reach), 2 * reach + 1
+    rim = (reach, size - side - reach)
+    own, *others = (
+        cv2.copyMakeBorder(edge_vectors(fields[band]), *rim, *rim, cv2.BORDER_CONSTANT)
+        for band in (reference, *bands)
+    )
     corners = np.mgrid[: columns - side + 1 : side, : rows - side + 1 : side].reshape(2, -1).T
-    shifts = np.zeros((len(corners), len(fields), 2))
-    weights = np.zeros(shifts.shape[:2])
-    for tile, (x, y) in enumerate(corners):
-        pattern = np.ascontiguousarray(fields[reference][y : y + side, x : x + side, :2])
-        energy = float((pattern**2).sum())
+    scores = np.zeros((len(corners), len(bands), span, span), np.float32)
+    pattern = np.zeros((size, size, 2), np.float32)
+    for tile, (x, y) in zip(scores, corners, strict=True):
+        pattern[:side, :side] = own[y + reach :, x + reach :][:side, :side]
+        energy = cv2.norm(pattern, cv2.NORM_L2SQR)
         if energy < 0.005 * side**2:
             continue
-        for band, image in enumerate(padded):
-            if band != reference:
-                window = image[y : y + side + 2 * reach, x : x + side + 2 * reach]
-                score = cv2.matchTemplate(window, pattern, cv2.TM_CCORR) / energy
-                shifts[tile, band] = scale * peak(score)
-                weights[tile, band] = min(score.max(), 1) * (score.max() > LEAST_MATCH)
+        spectrum = cv2.dft(pattern / (energy * size**2), nonzeroRows=side)
+        for score, image in zip(tile, others, strict=True):
+            window = cv2.dft(image[y : y + size, x : x + size])
+            score[:] = cv2.idft(cv2.mulSpectrums(window, spectrum, 0, conjB=True))[:span, :span, 0]
+    shifts = np.zeros((len(corners), len(fields), 2))
+    weights = np.zeros(shifts.shape[:2])
+    best = scores.max(axis=(2, 3))
+    shifts[:, bands] = scale * peak(scores) * (best > 0)[..., None]
+    weights[:, bands] = np.minimum(best, 1) * (best > LEAST_MATCH)
     return Tiles(scale * (corners + (side - 1) / 2), shifts, weights)
 
 
 def depth_line(tiles: Tiles) -> tuple[Tiles, np.ndarray]:
     """Try the line through each two tiles. Returns those on the best, and their parallax."""
-    shifts, found = tiles.shifts, tiles.weights > 0
+    shifts, found = tiles.shifts.astype(np.float32), tiles.weights > 0
     first, second = np.triu_indices(len(shifts))
     direction = shifts[second] - shifts[first]
     # Tiles at one depth give no direction, except that far things are not shifted at all.
@@ -57,16 +70,18 @@ def depth_line(tiles: Tiles) -> tuple[Tiles, np.ndarray]:
     direction[level] = shifts[first[level]]
     direction /= np.linalg.norm(direction, axis=2).max(axis=1)[:, None, None] + 1e-9
     direction *= np.where((direction * shifts[first]).sum(axis=(1, 2)) < 0, -1, 1)[:, None, None]
-    offset = (shifts - shifts[first, None]) * found[..., None]
-    along = np.einsum("ltbc,lbc->lt", offset, direction)
-    along /= np.einsum("tb,lb->lt", found, (direction**2).sum(axis=2)) + 1e-9
-    miss = np.linalg.norm(offset - along[..., None, None] * direction[:, None], axis=3)
-    fit = tiles.weights * np.maximum(1 - (miss / TOLERANCE) ** 2, 0)
+    # From here the axes are x or y, band, line and tile: numpy is quick along the last.
+    points, way = shifts.T.copy(), direction.T[..., None].copy()
+    offset = (points[:, :, None] - points[:, :, first, None]) * found.T[:, None]
+    along = (offset * way).sum(axis=(0, 1))
+    along /= (direction**2).sum(axis=2) @ found.T + 1e-9
+    miss = ((offset - along * way) ** 2).sum(axis=0)
+    fit = tiles.weights.T[:, None].astype(np.float32) * np.maximum(1 - miss / TOLERANCE**2, 0)
     # Any one band's shift lies on the line at some depth: it takes most bands to be evidence.
-    fit *= (fit > 0).sum(axis=2, keepdims=True) >= shifts.shape[1] / 2
-    best = int(fit.sum(axis=(1, 2)).argmax())
+    fit *= (fit > 0).sum(axis=0) >= shifts.shape[1] / 2
+    best = int(fit.sum(axis=0).sum(axis=1).argmax())
     origin = np.linalg.norm(shifts[first[best]], axis=1).max()
-    return Tiles(tiles.centres, shifts, fit[best]), along[best] + origin
+    return Tiles(tiles.centres, tiles.shifts, fit[:, best].T), along[best] + origin
 
 
 def fit_rig(tiles: Tiles, parallax: np.ndarray, warp: Warp, bands: Sequence[int]) -> Warp:

@@ -72,7 +72,7 @@ def common_view(exposure: Exposure) -> View:
         radiance[band] = draw(exposure.radiance[band], STEP, sources)
         covered &= np.isfinite(radiance[band])
         cv2.patchNaNs(radiance[band], 0)
-        if (clipped := exposure.saturated(band)) is not None:
+        if (clipped := exposure.saturated[band]) is not None:
             saturated = np.zeros(radiance.shape, bool) if saturated is None else saturated
             saturated[band] = draw(clipped.astype(np.float32), STEP, sources) > 16
     return View(exposure, alignment, radiance, covered, saturated)
