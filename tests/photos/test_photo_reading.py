@@ -1,6 +1,7 @@
 import contextlib
 import struct
 import zlib
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -8,9 +9,10 @@ import pytest
 import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageCms
 
 from leafscan.errors import InputError
+from leafscan.pipeline.inputs import find_inputs
 from leafscan.sensors.photo import read_photo
 from leafscan.simulators.photo import leaves_on_sheet
 from photo_support import measure, save
@@ -36,6 +38,8 @@ WRITERS = {
     "deep-alpha.tif": lambda path: tifffile.imwrite(path, with_alpha(DEEP), photometric="rgb"),
     "planes.tif": lambda path: tifffile.imwrite(path, RGB.transpose(2, 0, 1), photometric="rgb"),
     "deep-planes.tif": lambda p: tifffile.imwrite(p, DEEP.transpose(2, 0, 1), photometric="rgb"),
+    "a.bmp": lambda path: save(path, RGB),
+    "a.webp": lambda path: save(path, RGB, lossless=True),
     "葉 1.JPG": lambda path: save(path, RGB, format="PNG"),
 }
 
@@ -46,7 +50,7 @@ def test_every_lossless_form_reads_the_same(tmp_path, name):
     assert np.array_equal(read_photo(tmp_path / name).rgb, RGB)
 
 
-@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif"])
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp"])
 @pytest.mark.parametrize(
     ("orientation", "stored"),
     [
@@ -77,6 +81,49 @@ def test_a_large_photo_keeps_its_own_pixels_as_the_unit(tmp_path, suffix):
     assert areas[0] == pytest.approx(25 * np.array(areas[1]), rel=0.04)
 
 
+def test_a_heic_is_upright_and_in_srgb():
+    """The file is 96 x 64 upright, stored on its side: Display P3 (80, 130, 60) left of white."""
+    photo = read_photo(Path(__file__).with_name("turned_p3.heic"))
+    assert (photo.full_size, photo.tags.camera) == ((96, 64), "phone")
+    assert photo.rgb[32, 20] == pytest.approx((62, 132, 48), abs=3)
+    assert photo.rgb[32, 80].min() > 250
+
+
+def test_a_profile_is_judged_by_its_colours_and_not_its_name(tmp_path):
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = srgb.replace(b"rXYZ", b"?XYZ").replace(b"bXYZ", b"rXYZ").replace(b"?XYZ", b"bXYZ")
+    for profile, true in (srgb, RGB), (swapped + b"sRGB", RGB[..., ::-1]), (b"damaged", RGB):
+        photo = read_photo(save(tmp_path / "a.png", RGB, icc_profile=profile))
+        assert cv2.absdiff(photo.rgb, true).max() <= 1
+
+
+def test_a_phones_folder_gives_each_shot_once_and_names_what_it_cannot_read(tmp_path):
+    shots = ["IMG_1.HEIC", "IMG_2.JPG", "green thumb.jpg", "leaf 3 (1).webp", "thumbs/own.jpg"]
+    spare = ["IMG_2.HEIC", "IMG_2.DNG", "IMG_2_thumb.jpg", "Thumbnails/IMG_1.jpg", "IMG_1.MOV"]
+    for name in *shots, *spare, "IMG_4.DNG":
+        save(tmp_path / name, RGB[:8, :8], format="JPEG")
+    inputs = find_inputs([tmp_path])
+    assert inputs.files == {"photo": [tmp_path / name for name in shots]}
+    assert [failure.source.name for failure in inputs.failures] == ["IMG_4.DNG"]
+
+
+@pytest.mark.parametrize(
+    ("head", "size", "cause"),
+    [
+        (b"\xff\xd8\xff", 3e9, "over 1500 MB"),
+        (b"\0\0\0\x18ftypheic", 2e8, "over 100 MB"),
+        (b"", 1e9, "unknown format"),
+    ],
+)
+def test_a_huge_file_is_refused_unread(tmp_path, monkeypatch, head, size, cause):
+    monkeypatch.delattr("hashlib.file_digest")
+    with (tmp_path / "a.jpg").open("wb") as stream:
+        stream.write(head)
+        stream.truncate(int(size))
+    with pytest.raises(InputError, match=cause):
+        read_photo(tmp_path / "a.jpg")
+
+
 def test_what_is_transparent_is_not_measured(tmp_path):
     rgba = with_alpha(RGB)
     rgba[:, 200:, 3] = 0
@@ -95,14 +142,14 @@ def test_time_place_and_exposure_come_from_the_tags(tmp_path):
     }
     exif[ExifTags.IFD.GPSInfo] = {1: "S", 2: (12.0, 30.0, 0.0), 3: "E", 4: (9.0, 15.0, 0.0)}
     photo = read_photo(save(tmp_path / "a.jpg", RGB, exif=exif))
-    assert photo.time == "2026-06-15T10:15:00+02:00"
-    assert (photo.latitude, photo.longitude, photo.exposure) == (-12.5, 9.25, 1.0)
+    assert photo.tags.time == "2026-06-15T10:15:00+02:00"
+    assert (photo.tags.latitude, photo.tags.longitude, photo.tags.exposure) == (-12.5, 9.25, 1.0)
 
 
 def test_an_unset_clock_gives_no_time(tmp_path):
     exif = Image.Exif()
     exif[ExifTags.IFD.Exif] = {TAG.DateTimeOriginal: "0000:00:00 00:00:00"}
-    assert read_photo(save(tmp_path / "a.jpg", RGB, exif=exif)).time is None
+    assert read_photo(save(tmp_path / "a.jpg", RGB, exif=exif)).tags.time is None
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif"])

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from specdal import reader
 
 from leafscan.errors import InputError
+from leafscan.pipeline.inputs import find_inputs
 from leafscan.pipeline.jobs import Options
 from leafscan.pipeline.spectrum import SpectrumJob
 from leafscan.sensors.spectrometer import MAX_BYTES, PARSERS, read_spectrum
@@ -173,3 +174,9 @@ def test_damage_gives_a_spectrum_or_a_message(suffix, at, lost, put):
         spectrum = PARSERS[suffix](content[:at] + put + content[at + (lost % 3 and lost) :])
         assert (np.diff(spectrum.wavelengths) > 0).all()
         assert spectrum.wavelengths.shape == spectrum.reflectance.shape
+
+
+def test_asd_files_that_count_in_their_ending_are_found_and_read(tmp_path, read):
+    assert read("leaf.001", asd_bytes(LEAF * WHITE, WHITE)).reflectance == pytest.approx(LEAF)
+    (tmp_path / "backup.001").write_bytes(b"7z")
+    assert find_inputs([tmp_path]).files == {"spectrum": [tmp_path / "leaf.001"]}

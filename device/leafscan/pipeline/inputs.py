@@ -10,16 +10,18 @@ from pathlib import Path
 from leafscan.errors import InputError
 from leafscan.pipeline.jobs import Failure, Job, Options
 from leafscan.pipeline.outputs import OVERLAY_ENDING
+from leafscan.pipeline.photo_copies import copies, only_raw
 from leafscan.sensors.rededge.capture import CAMERA_NAME, capture_name, files_of_capture
 from leafscan.sensors.rededge.tags import is_band_file
+from leafscan.sensors.spectrometer import is_numbered_asd
 
 CAPTURES = "panel_search"
 _OTHER_KINDS = ("photo", "cube", "spectrum")
-_SYSTEM_FOLDERS = {"__MACOSX", "$RECYCLE.BIN", "System Volume Information"}
+_SYSTEM_FOLDERS = {"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir"}
 _CARD_LOGS = {"diag.dat", "paramlog.dat"}
 _WHAT_IS_READ = (
-    "leafscan scans RedEdge TIFFs, JPEG, PNG and TIFF photos, ENVI cubes, and ASD, SIG and SED "
-    "spectra. For a table, use `leafscan predict`."
+    "leafscan scans RedEdge TIFFs, JPEG, HEIC, PNG and TIFF photos, ENVI cubes, and ASD, SIG and "
+    "SED spectra. For a table, use `leafscan predict`."
 )
 
 
@@ -67,6 +69,8 @@ def _kind_of(path: Path) -> str | None:
         return CAPTURES
     if path.name.lower() in _CARD_LOGS or path.name.endswith(OVERLAY_ENDING):
         return None
+    if is_numbered_asd(path):
+        return "spectrum"
     kinds = (k for k in _OTHER_KINDS if suffix in import_module(f"leafscan.pipeline.{k}").SUFFIXES)
     return next(kinds, None)
 
@@ -93,7 +97,9 @@ def find_inputs(paths: Sequence[Path], left_out: Sequence[Path | None] = ()) -> 
     for path in (path for path in paths if not path.name.startswith("._")):
         found = list(_walk(path, set(skipped))) if path.is_dir() else [path] * path.is_file()
         kinds = [(file, kind) for file in found if (kind := _kind_of(file))]
-        for file, kind in kinds:
+        photos = [file for file, kind in kinds if kind == "photo"]
+        spare = copies(photos)
+        for file, kind in (pair for pair in kinds if pair[0] not in spare):
             whole = files_of_capture(file) if kind == CAPTURES and file == path else [file]
             files.setdefault(kind, {}).update(dict.fromkeys(whole))
         if not path.exists():
@@ -103,4 +109,7 @@ def find_inputs(paths: Sequence[Path], left_out: Sequence[Path | None] = ()) -> 
             if any(file.suffix.lower() == ".dng" for file in found):
                 remedy = "DNG is not read: set the camera to save 16-bit TIFF."
             failures.append(Failure(path, InputError(f"{path} holds nothing to scan", remedy)))
+        elif photos:
+            unread = InputError("This format is not read", "Export it as a JPEG or a TIFF.")
+            failures += [Failure(file, unread) for file in only_raw(found, photos)]
     return Inputs({kind: list(found) for kind, found in files.items()}, failures)

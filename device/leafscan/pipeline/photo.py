@@ -25,7 +25,10 @@ from leafscan.sensors.photo_calibration import (
 )
 from leafscan.sensors.photo_card import Card, find_card
 
-SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff")
+SUFFIXES = (
+    *(".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp"),
+    *(".heic", ".heif", ".hif", ".avif", ".webp"),
+)
 _DARKEST = 16  # of 255, in a region's brightest channel
 
 
@@ -51,13 +54,13 @@ def plan(files: list[Path], options: Options) -> Iterator[Job | Failure]:
 def _reference_shot(path: Path, options: Options) -> Reference:
     photo = read_photo(path)
     if card := find_card(photo.rgb):
-        return Reference("card", calibrate_by_card(card.colours), photo.exposure)
+        return Reference("card", calibrate_by_card(card.colours), photo.tags.exposure)
     if options.panel_reflectance is None:
         raise CalibrationError(
             "No 24-patch colour card was found",
             "Show it larger. For a grey reference, give --panel-reflectance, such as 0.18.",
         )
-    return Reference("grey", _by_grey(photo, options), photo.exposure)
+    return Reference("grey", _by_grey(photo, options), photo.tags.exposure)
 
 
 def _grey_window(photo: Photo, options: Options) -> tuple[slice, slice]:
@@ -101,7 +104,8 @@ class PhotoJob:
             messages.append(str(error))
         if reference.colours is None:
             flags.append("colour_uncalibrated")
-        ratio = photo.exposure / reference.exposure if photo.exposure and reference.exposure else 1
+        exposure = photo.tags.exposure
+        ratio = exposure / reference.exposure if exposure and reference.exposure else 1
         if abs(np.log(ratio)) > threshold("light_changed"):
             flags.append("light_changed")
             messages.append("The exposure is not that of the reference. Set the camera to manual.")
@@ -121,11 +125,11 @@ class PhotoJob:
             str(self.source),
             "photo",
             reference.name,
-            time=photo.time,
-            camera=photo.camera,
+            time=photo.tags.time,
+            camera=photo.tags.camera,
             scale=scale,
-            latitude=photo.latitude,
-            longitude=photo.longitude,
+            latitude=photo.tags.latitude,
+            longitude=photo.tags.longitude,
             flags=tuple(flags),
             regions=regions,
         )

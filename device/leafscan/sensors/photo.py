@@ -1,27 +1,43 @@
-"""Reading a JPEG, PNG or TIFF: upright, as 8-bit sRGB, at no more pixels than a leaf needs."""
+"""Reading a photo: upright, as 8-bit sRGB, at no more pixels than a leaf needs."""
 
 import ctypes
 import hashlib
-import io
 import math
 import sys
 import warnings
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from leafscan.errors import InputError
+from leafscan.sensors.photo_profile import in_srgb
 
 MAX_PIXELS = 160_000_000
+MAX_BYTES = 1_500_000_000  # that many pixels, as 16 bits with alpha and no compression
 WORKING_PIXELS = 1_400_000
 _LARGE_PIXELS = 8_000_000
+_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "AVIF")
+_HELD_WHOLE = (b"RIFF", b"ftyp")  # WebP, HEIC and AVIF, whose decoders read the file into memory
+_MAX_HELD_BYTES = 100_000_000
+_MANUAL = 1
 _TAG, _GPS = ExifTags.Base, ExifTags.GPS
 _BAD_TAG = (ArithmeticError, LookupError, TypeError, ValueError)
+
+
+@dataclass(frozen=True)
+class Tags:
+    camera: str = ""
+    time: str | None = None
+    exposure: float | None = None  # time x ISO / f-number squared
+    manual: bool = False  # the camera chose neither exposure nor white balance
+    latitude: float | None = None
+    longitude: float | None = None
 
 
 @dataclass(frozen=True)
@@ -30,11 +46,7 @@ class Photo:
     opaque: np.ndarray | None  # bool, where the file has transparency
     full_size: tuple[int, int]  # upright width and height
     digest: str
-    camera: str = ""
-    time: str | None = None
-    exposure: float | None = None  # time x ISO / f-number squared
-    latitude: float | None = None
-    longitude: float | None = None
+    tags: Tags
 
     @property
     def pixel_size(self) -> float:
@@ -43,11 +55,34 @@ class Photo:
 
 
 def read_photo(path: Path) -> Photo:
+    with _opened(path) as image, path.open("rb") as stream:
+        if image.mode != "P" and Image.getmodebase(image.mode) == "L":
+            raise InputError("The image has no colour", "Give a colour photo.")
+        return _decode(image, hashlib.file_digest(stream, "sha256").hexdigest()[:16])
+
+
+def read_tags(path: Path) -> Tags:
+    """Without decoding the pixels. A file that cannot be read has none."""
     try:
-        with path.open("rb") as stream, warnings.catch_warnings(action="ignore"):
-            digest = hashlib.file_digest(stream, "sha256").hexdigest()[:16]
-            with closing(Image.open(stream, formats=("JPEG", "PNG", "TIFF"))) as image:
-                return _decode(image, digest)
+        with _opened(path) as image:
+            # Pillow would decode a whole PNG in search of tags behind its pixels.
+            return _tags(Image.Image.getexif(image) if image.format == "PNG" else image.getexif())
+    except InputError:
+        return Tags()
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
+    """An image within the limits, of which only the header has been read."""
+    try:
+        with (
+            path.open("rb") as stream,
+            warnings.catch_warnings(action="ignore"),
+            closing(_open(stream, path.stat().st_size)) as image,
+        ):
+            if math.prod(image.size) > MAX_PIXELS:
+                raise _too_large()
+            yield image
     except InputError:
         raise
     except Image.DecompressionBombError:
@@ -60,6 +95,22 @@ def read_photo(path: Path) -> Photo:
         ) from error
 
 
+def _open(stream: BinaryIO, size: int) -> Image.Image:
+    head = stream.read(8)
+    most = _MAX_HELD_BYTES if head[:4] in _HELD_WHOLE or head[4:] in _HELD_WHOLE else MAX_BYTES
+    if size > most:
+        raise InputError(f"It is over {most / 1e6:g} MB, too large for a photo", "Scale it down.")
+    try:
+        return Image.open(stream, formats=_FORMATS)
+    except Image.UnidentifiedImageError:
+        if head[4:] != b"ftyp":
+            raise
+    from pi_heif import HeifImageFile
+
+    stream.seek(0)
+    return HeifImageFile(stream)
+
+
 def _too_large() -> InputError:
     return InputError(
         f"The photo has more than {MAX_PIXELS // 10**6} megapixels", "Scale it down or crop it."
@@ -68,26 +119,22 @@ def _too_large() -> InputError:
 
 def _decode(image: Image.Image, digest: str) -> Photo:
     width, height = image.size
-    if width * height > MAX_PIXELS:
-        raise _too_large()
-    if image.mode != "P" and Image.getmodebase(image.mode) == "L":
-        raise InputError("The image has no colour", "Give a colour photo.")
     factor = math.ceil(math.sqrt(width * height / WORKING_PIXELS))
     size = (max(1, width // factor), max(1, height // factor))
     image.draft("RGB", size)  # a JPEG decodes straight to a half, a quarter or an eighth
     if math.prod(image.size) > _LARGE_PIXELS:
         _make_room()
-    facts = _facts(image.getexif())
-    profile = image.info.get("icc_profile") if image.mode != "CMYK" else None
+    tags = _tags(image.getexif())
+    space = dict(image.info) if image.mode != "CMYK" else {}
     small = _resized(image, size)
     ImageOps.exif_transpose(small, in_place=True)
     if small.size != size:
         width, height = height, width
     opaque = np.asarray(small.getchannel("A")) > 127 if small.mode == "RGBA" else None
-    rgb = np.array(_in_srgb(small if opaque is None else small.convert("RGB"), profile))
+    rgb = in_srgb(small if opaque is None else small.convert("RGB"), space)
     if opaque is not None:
         rgb[~opaque] = 255
-    return Photo(rgb, opaque, (width, height), digest, **facts)
+    return Photo(rgb, opaque, (width, height), digest, tags)
 
 
 def _make_room() -> None:
@@ -111,18 +158,7 @@ def _resized(image: Image.Image, size: tuple[int, int]) -> Image.Image:
     return small
 
 
-def _in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
-    """Phones save Display P3 and many cameras Adobe RGB, in which the same leaf reads duller."""
-    if profile and b"sRGB" not in profile:
-        from PIL import ImageCms
-
-        with suppress(ImageCms.PyCMSError):
-            srgb = ImageCms.createProfile("sRGB")
-            return ImageCms.profileToProfile(image, io.BytesIO(profile), srgb) or image
-    return image
-
-
-def _facts(exif: Image.Exif) -> dict[str, Any]:
+def _tags(exif: Image.Exif) -> Tags:
     """What the tags say. One that is missing or garbled costs only its own fact."""
     tags = {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
     gps = exif.get_ifd(ExifTags.IFD.GPSInfo)
@@ -137,6 +173,7 @@ def _facts(exif: Image.Exif) -> dict[str, Any]:
         return -angle if gps[tag - 1].startswith(negative) else angle
 
     facts: dict[str, Any] = {"camera": text(_TAG.BodySerialNumber) or text(_TAG.Model)}
+    facts["manual"] = tags.get(_TAG.ExposureMode) == tags.get(_TAG.WhiteBalance) == _MANUAL
     with suppress(*_BAD_TAG):
         zone = text(_TAG.OffsetTimeOriginal).strip(": ")
         layout = "%Y:%m:%d %H:%M:%S" + ("%z" if zone else "")
@@ -151,4 +188,4 @@ def _facts(exif: Image.Exif) -> dict[str, Any]:
             "latitude": degrees(_GPS.GPSLatitude, "S", 90),
             "longitude": degrees(_GPS.GPSLongitude, "W", 180),
         }
-    return facts
+    return Tags(**facts)

@@ -16,7 +16,7 @@ from leafscan.sensors.spectrometer.spectrum import (
 )
 
 _HEADER_BYTES = 484
-_VERSIONS = (b"ASD", b"asd", *(b"as%d" % version for version in range(2, 9)))
+VERSIONS = (b"ASD", b"asd", *(b"as%d" % version for version in range(2, 9)))
 _FORMATS = {0: "<f4", 1: "<i4", 2: "<f8"}
 _REFLECTANCE = 1
 _CONVERTIBLE = {0: "raw counts", 2: "radiance", 3: "values without a unit", 4: "irradiance"}
@@ -24,7 +24,7 @@ _REFERENCE_HEADER = struct.Struct("<H16xH")  # was one taken, two times, its des
 
 
 def parse_asd(content: bytes) -> Spectrum:
-    if content[:3] not in _VERSIONS or len(content) < _HEADER_BYTES:
+    if content[:3] not in VERSIONS or len(content) < _HEADER_BYTES:
         raise InputError(
             "It is not an ASD file of version 1 to 8",
             "Give a text export to `leafscan predict` as a table, one spectrum a row.",
