@@ -5,6 +5,7 @@ The table of leaves is also the training table: `leafscan train` takes it as it 
 
 import argparse
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from leafscan.cli._selection import add_selection, selection_of
 from leafscan.cli._shared import ROW_FORMATS, add_output, say, with_progress
@@ -103,7 +104,8 @@ def run(args: argparse.Namespace) -> int:
             )
         elif format == "table" or not (format or args.out):
             if level in ("leaf", "scan"):  # the number that `plots assign` and `readings` take
-                rows = ({"scan_number": log.scan_number(str(row["scan"])), **row} for row in rows)
+                number = lru_cache(1)(log.scan_number)
+                rows = ({"scan_number": number(row["scan"]), **row} for row in rows)
             write_rows(map(_for_screen, rows), "table", args.out)
         else:
             write_rows(rows, format or ("jsonl" if ending == ".jsonl" else "csv"), args.out)
@@ -121,11 +123,16 @@ def _having(rows: Iterable[Row], columns: list[str]) -> Iterator[Row]:
 
 def _for_screen(row: Row) -> Row:
     """The columns that fit a terminal. Every other format has them all."""
-    return {
-        name: cell
-        for name, cell in row.items()
-        if (name in _ON_SCREEN and cell is not None)
-        or name in _ALSO_ON_SCREEN
+    names = _screen_columns(tuple(row))
+    return {name: row[name] for name in names if row[name] is not None or name not in _ON_SCREEN}
+
+
+@lru_cache
+def _screen_columns(names: tuple[str, ...]) -> list[str]:
+    return [
+        name
+        for name in names
+        if name in (*_ON_SCREEN, *_ALSO_ON_SCREEN)
         or name.endswith(("_pred", "_low", "_high", "_probability", "_status", "_pred_sd"))
-        or f"{name}_readings" in row
-    }
+        or f"{name}_readings" in names
+    ]

@@ -17,7 +17,7 @@ COLOURS = {
 }
 MOST_CAPTIONS = 300
 MOST_OUTLINED = 0.025  # of a picture's pixels, counted along its rows
-MAP_PIXELS = 20_000  # predicted for a map; more are thinned out
+MAP_PIXELS = 10_000  # predicted for a map; more are thinned out
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
@@ -116,15 +116,16 @@ def _coloured(values: np.ndarray, shown: np.ndarray, grey: np.ndarray, title: st
     known, size = np.isfinite(values), grey.shape[::-1]
     low, high = np.percentile(values[known], (1, 99))
     total, weight = (
-        cv2.resize(cv2.GaussianBlur(layer.astype(np.float32), (7, 7), 1), size)
+        cv2.GaussianBlur(layer.astype(np.float32), (7, 7), 0.8)
         for layer in (np.nan_to_num(values), known)
     )
-    shown = shown & (weight > 1e-3)
-    level = np.clip((total / np.maximum(weight, 1e-3) - low) / (high - low + 1e-12), 0, 1)
+    share = np.clip((total / np.maximum(weight, 1e-9) - low) / (high - low + 1e-12), 0, 1)
+    level = cv2.resize((255 * share).astype(np.uint8), size)
+    shown = shown & (cv2.resize(255 * (weight > 1e-9).view(np.uint8), size) == 255)
     bar = np.s_[size[1] - size[1] // 30 :, size[0] // 4 : size[0] - size[0] // 4]
-    level[bar], shown[bar] = np.linspace(0, 1, level[bar].shape[1]), True
-    colours = cv2.applyColorMap((255 * level).astype(np.uint8), cv2.COLORMAP_VIRIDIS)[..., ::-1]
-    picture = np.where(shown[..., None], colours, grey[..., None] // 2).astype(np.uint8, order="C")
-    for share, text in ((1, f"{low:.3g}"), (2, title), (3, f"{high:.3g}")):
-        _write(picture, text, (size[0] * share // 4, bar[0].start - 6), COLOURS[Grade.GOOD])
+    level[bar], shown[bar] = np.linspace(0, 255, level[bar].shape[1]), True
+    colours = cv2.cvtColor(cv2.applyColorMap(level, cv2.COLORMAP_VIRIDIS), cv2.COLOR_BGR2RGB)
+    picture = cv2.copyTo(colours, shown.view(np.uint8), cv2.merge([grey // 2] * 3))
+    for quarter, text in ((1, f"{low:.3g}"), (2, title), (3, f"{high:.3g}")):
+        _write(picture, text, (size[0] * quarter // 4, bar[0].start - 6), COLOURS[Grade.GOOD])
     return picture

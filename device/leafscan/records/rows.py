@@ -135,15 +135,18 @@ class RowMaker:
     def rows(self, logged: LoggedScan) -> list[Row]:
         """One row a region."""
         scan, place, measured = logged.scan, logged.place, self.measured(logged)
-        rows = []
+        rows: list[Row] = []
+        names, placed = None, place_cells(place)
         for region in scan.regions or (Region(0, {}),):
             corrected, how = self.corrected(logged, region)
             cells = scan.row(corrected)
             row: Row = {name: cells.pop(name) for name in ("scan", "time", "source", "region")}
             flags = cells.pop("flags")
             results = {**measured.get(region.number, {}), **cells, **how}
-            row |= place_cells(place) | self.listed_cells(place, results)
-            rows.append({**row, **results, "scanner": logged.scanner, "flags": flags})
+            if results.keys() != names:  # mostly the same for all leaves
+                names = results.keys()
+                placed = place_cells(place) | self.listed_cells(place, results)
+            rows.append({**row, **placed, **results, "scanner": logged.scanner, "flags": flags})
         return rows
 
 

@@ -144,26 +144,26 @@ def _shown(cell: Cell) -> str:
 
 
 def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
     return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
 
 
 def _write_aligned(stream: BinaryIO, names: list[str], cells: Cells) -> None:
-    exact = [name in ("latitude", "longitude") for name in names]
-
-    def lines() -> Iterator[list[str]]:
-        yield list(map(_shown, names))
-        for row in cells():
-            pairs = zip(row, exact, strict=True)
-            yield [_shown(str(cell) if whole and cell else cell) for cell, whole in pairs]
-
+    exact = [position for position, name in enumerate(names) if name in ("latitude", "longitude")]
     widths = [0] * len(names)
-    for line in lines():
-        widths = list(map(max, widths, map(_width, line)))
-    for line in lines():
-        padded = (t + " " * (width - _width(t)) for t, width in zip(line, widths, strict=True))
-        stream.write("  ".join(padded).rstrip().encode() + b"\n")
+    with TemporaryFile() as spool:
+        for row in chain([list[Cell](names)], cells()):
+            for position in exact:
+                row[position] = row[position] and str(row[position])
+            line = list(map(_shown, row))
+            width = len if "".join(line).isascii() else _width
+            widths = list(map(max, widths, map(width, line)))
+            spool.write(ENCODER.encode(line) + b"\n")
+        spool.seek(0)
+        for encoded in spool:
+            line, room = msgspec.json.decode(encoded), widths
+            if not encoded.isascii():
+                room = [w + len(text) - _width(text) for text, w in zip(line, widths, strict=True)]
+            stream.write("  ".join(map(str.ljust, line, room)).rstrip().encode() + b"\n")
 
 
 @contextmanager
