@@ -5,6 +5,8 @@ from PIL import ExifTags, Image
 from skimage.color import deltaE_ciede2000, rgb2lab
 
 from leafscan.errors import CalibrationError
+from leafscan.pipeline.jobs import Options
+from leafscan.pipeline.photo import plan
 from leafscan.sensors.photo import read_photo
 from leafscan.sensors.photo_calibration import calibrate_by_card
 from leafscan.sensors.photo_card import PATCHES, find_card
@@ -74,6 +76,46 @@ def test_a_card_shot_before_calibrates(tmp_path, true):
     found = measure(save(tmp_path / "a.png", relit(WITHOUT, LAMP)), panel=card)
     assert found.scan.calibration == "card"
     assert colours(found) == pytest.approx(true, abs=3)
+
+
+def tagged(path, rgb, time, manual=(1, 1), camera="A"):
+    exif, tag = Image.Exif(), ExifTags.Base
+    exif[tag.Model] = camera
+    exif[ExifTags.IFD.Exif] = {
+        tag.DateTimeOriginal: f"2026:06:{time}:00",
+        tag.ExposureMode: manual[0],
+        tag.WhiteBalance: manual[1],
+    }
+    return save(path, rgb, exif=exif, quality=95, subsampling=0)
+
+
+def test_a_manual_camera_uses_the_last_card_in_the_folder_or_else_the_next(tmp_path, true):
+    tagged(tmp_path / "y.jpg", relit(WITH_CARD, LAMP), "01 09:00")
+    tagged(tmp_path / "x.jpg", relit(WITH_CARD, 0.5), "01 10:00")
+    for time, lamp, flags in [
+        ("01 08:59", LAMP, ()),
+        ("01 09:59", LAMP, ()),
+        ("01 13:00", 0.5, ("panel_old",)),
+    ]:
+        found = measure(tagged(tmp_path / "a.jpg", relit(WITHOUT, lamp), time))
+        assert (found.scan.calibration, found.scan.flags) == ("card", flags)
+        assert colours(found) == pytest.approx(true, abs=3)
+
+
+@pytest.mark.parametrize(
+    "other", [{"manual": (0, 1)}, {"manual": (1, 0)}, {"camera": "B"}, {"time": "02 09:01"}]
+)
+def test_a_card_that_may_not_hold_is_left_alone(tmp_path, other):
+    tagged(tmp_path / "card.jpg", WITH_CARD, "01 09:00")
+    (job,) = plan([tagged(tmp_path / "a.jpg", WITHOUT, **{"time": "01 09:01"} | other)], Options())
+    assert job.earlier.colours is None
+
+
+def test_a_card_shot_on_automatic_says_that_it_is_not_used(tmp_path):
+    card = tagged(tmp_path / "card.jpg", leaves_on_sheet(2, (), True).rgb, "01 09:00", (0, 0))
+    first, second = plan([card, tagged(tmp_path / "a.jpg", WITHOUT, "01 09:01")], Options())
+    assert "--panel" in first.measure(Options()).messages[0]
+    assert second.earlier.colours is None
 
 
 def test_another_exposure_than_the_cards_is_allowed_for_and_flagged(tmp_path, true):

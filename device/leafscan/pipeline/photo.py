@@ -1,7 +1,7 @@
 """Colour photos: calibrate, find the foliage, and describe each region."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import cv2
@@ -15,6 +15,7 @@ from leafscan.measure.photo_regions import find_regions
 from leafscan.measure.regions import pixel_boxes
 from leafscan.measure.shape import shape_features
 from leafscan.pipeline.jobs import Failure, Job, Measurement, Options
+from leafscan.pipeline.photo_card_search import CardSearch, Reference
 from leafscan.results import Region, Scan
 from leafscan.sensors.photo import Photo, read_photo
 from leafscan.sensors.photo_calibration import (
@@ -30,37 +31,38 @@ SUFFIXES = (
     *(".heic", ".heif", ".hif", ".avif", ".webp"),
 )
 _DARKEST = 16  # of 255, in a region's brightest channel
-
-
-@dataclass(frozen=True)
-class Reference:
-    """What calibrates a photo, by the name that its rows carry."""
-
-    name: str = "none"
-    colours: ColourCalibration | None = None
-    exposure: float | None = None  # of the photo that it was in
+_CARD_UNUSED = (
+    "This card calibrates no other photo, since its tags do not show manual exposure and white "
+    "balance. Put the card in each frame or, if both were locked, name it with --panel."
+)
 
 
 def plan(files: list[Path], options: Options) -> Iterator[Job | Failure]:
+    if not options.panel:
+        search = CardSearch(SUFFIXES)
+        for path in files:
+            found = Reference() if options.panel_region else search.reference_for(path)
+            yield PhotoJob(path, found, among_others=len(files) > 1)
+        return
     try:
-        earlier = _reference_shot(options.panel, options) if options.panel else Reference()
+        named = _reference_shot(options.panel, options)
     except LeafscanError as error:
         refusal = CalibrationError(f"{options.panel}: {error.cause}", error.remedy)
         yield from (Failure(path, refusal) for path in files)
     else:
-        yield from (PhotoJob(path, earlier) for path in files)
+        yield from (PhotoJob(path, named) for path in files)
 
 
 def _reference_shot(path: Path, options: Options) -> Reference:
     photo = read_photo(path)
     if card := find_card(photo.rgb):
-        return Reference("card", calibrate_by_card(card.colours), photo.tags.exposure)
+        return Reference("card", calibrate_by_card(card.colours), photo.tags)
     if options.panel_reflectance is None:
         raise CalibrationError(
             "No 24-patch colour card was found",
             "Show it larger. For a grey reference, give --panel-reflectance, such as 0.18.",
         )
-    return Reference("grey", _by_grey(photo, options), photo.tags.exposure)
+    return Reference("grey", _by_grey(photo, options), photo.tags)
 
 
 def _grey_window(photo: Photo, options: Options) -> tuple[slice, slice]:
@@ -87,7 +89,8 @@ def _by_grey(photo: Photo, options: Options) -> ColourCalibration:
 @dataclass(frozen=True)
 class PhotoJob:
     source: Path
-    earlier: Reference = Reference()
+    earlier: Reference = field(default_factory=Reference)
+    among_others: bool = False  # which the user may expect a card in this one to calibrate
 
     def measure(self, options: Options) -> Measurement:
         photo = read_photo(self.source)
@@ -104,8 +107,9 @@ class PhotoJob:
             messages.append(str(error))
         if reference.colours is None:
             flags.append("colour_uncalibrated")
-        exposure = photo.tags.exposure
-        ratio = exposure / reference.exposure if exposure and reference.exposure else 1
+        if reference.is_old_for(photo.tags):
+            flags.append("panel_old")
+        ratio = reference.exposure_ratio(photo.tags)
         if abs(np.log(ratio)) > threshold("light_changed"):
             flags.append("light_changed")
             messages.append("The exposure is not that of the reference. Set the camera to manual.")
@@ -118,6 +122,8 @@ class PhotoJob:
         regions = tuple(describer.regions(labels, scale))
         if not regions:
             flags.append("panel_capture" if card else "no_leaves")
+            if card and self.among_others and not self.earlier.colours and not messages:
+                messages.append(_CARD_UNUSED)
         elif scale == "canopy":
             flags.append("canopy")
         scan = Scan(
