@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 from engine_support import QUICK, features, leaves, noise_spectra, recipe_of
 from leafscan.errors import InputError
 from leafscan.predict.model import Model
-from leafscan_training import fitting
+from leafscan_training import fitting, validation
 from leafscan_training import train as training
 from leafscan_training.disturb import disturbed
 from leafscan_training.recipe import load_recipe, parse_recipe
@@ -98,6 +99,26 @@ def test_of_two_equal_models_the_one_that_survives_tilt_is_kept():
     tilted = Model(outcome.content).run(disturbed(data.x, np.random.default_rng(5)))
     assert outcome.chosen == "steady"
     assert np.std(tilted - data.y) < 4.5
+
+
+def test_the_tilted_score_is_that_of_the_exported_candidates(monkeypatch):
+    def choose(task, *_):
+        return [0 if len(task.test) else 1]
+
+    monkeypatch.setattr(validation, "choose", choose)
+    outcome = train(leaves(), recipe_of(RIDGE, f"{RIDGE}; name = 'steady'; inputs = ['g*_ratio']"))
+    folds_chose, exported = (candidate.scores for candidate in outcome.candidates)
+    assert outcome.scores["rmse"] == folds_chose["rmse"]
+    assert outcome.scores["rmse_tilted"] == exported["rmse_tilted"] != folds_chose["rmse_tilted"]
+
+
+def test_readings_of_two_leaves_that_were_swapped_are_named():
+    data = leaves()
+    assert "slip" not in " ".join(train(data, recipe_of(RIDGE)).notes)
+    pair = [data.y.argmin(), data.y.argmax()]
+    data.y[pair] = data.y[pair[::-1]]
+    note = train(data, recipe_of(RIDGE)).notes[-1]
+    assert set(re.findall(r"leaf\d+", note)[:2]) == set(data.ids[pair])
 
 
 def test_repeated_folds_and_a_healthy_range():

@@ -27,8 +27,10 @@ from leafscan_training.dataset_samples import (
     samples_of_rows,
     samples_of_sheet,
 )
-from leafscan_training.labels_keys import cells, plain, tidied
-from leafscan_training.labels_target import is_spad, read_target
+from leafscan_training.labels_keys import cells, plain
+from leafscan_training.labels_repeats import is_spad, reading_columns
+from leafscan_training.labels_sheet import tidied, with_one_header
+from leafscan_training.labels_target import read_target
 
 FEWEST_ROWS = 10
 FEWEST_IN_CLASS = 5
@@ -49,7 +51,8 @@ def load_dataset(
 ) -> Dataset:
     """`where` holds (column, value) pairs. Several values for one column are alternatives."""
     table = table if isinstance(table, Table) else read_table(table)
-    sheet = tidied(read_table(labels), table) if labels else table
+    sheet = with_one_header(read_table(labels) if labels else table)
+    table = table if labels else sheet
     notes: list[str] = []
     values, counts, unit = read_target(sheet, target, as_classes, notes)
     if not counts.any():
@@ -61,12 +64,14 @@ def load_dataset(
     features = [name for name in columns if name not in reflectance_columns(columns)]
     features = columns if inputs and features else features
     measured = Measured.read(len(table), columns, table.floats, features)
+    flags = table.texts("flags") if table.find("flags") else [""] * len(table)
+    _check_measured(table, flags)
     if labels:
+        sheet = tidied(sheet, table, reading_columns(sheet, target), notes)
         samples = samples_of_sheet(table, sheet, values, counts, notes)
     else:
         samples = samples_of_rows(table, target, measured, values, counts, notes)
     labelled = {row for sample in samples for row in sample.rows}
-    flags = table.texts("flags") if table.find("flags") else [""] * len(table)
     unread = [
         r for r, cell in enumerate(flags) if r not in labelled and "panel_capture" not in cell
     ]
@@ -137,6 +142,21 @@ def _note(notes: list[str], table: Table, reason: str, rows: list[int]) -> list[
     if rows:
         notes.append(f"Left out {counted(len(rows), 'row')} {reason}: {lines(table, rows)}.")
     return rows
+
+
+def _check_measured(table: Table, flags: list[str]) -> None:
+    """More leaves would not help a table whose every measurement failed."""
+    found = {cell: measurement_flags(cell.lower()) for cell in flags}
+    if found and all(grade(names) >= Grade.NO_VALUE for names in found.values()):
+        causes = Counter(n for c in flags for n in found[c] if flag(n).grade >= Grade.NO_VALUE)
+        raise InputError(
+            f"No row of {table.name} has a measurement "
+            f"({', '.join(f'{name} {count}' for name, count in causes.most_common())})",
+            "Name the panel's capture with --panel, or a grey card's value with "
+            "--panel-reflectance."
+            if "no_calibration" in causes
+            else "Look at the pictures of `leafscan scan --overlays`.",
+        )
 
 
 def _check_count(count: int, table: Table, target: str, notes: list[str]) -> None:

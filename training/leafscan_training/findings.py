@@ -5,6 +5,7 @@ from sklearn.decomposition import PCA
 
 from leafscan_training.blend import Member
 from leafscan_training.dataset import Dataset
+from leafscan_training.dataset_notes import some
 from leafscan_training.fitting import SEARCH_ROWS
 from leafscan_training.outcome import CandidateResult, HeldOut, Scores, SelectionTrace
 from leafscan_training.recipe import Recipe
@@ -14,6 +15,7 @@ from leafscan_training.validation import Round, beats_baseline, interval_for, sc
 from leafscan_training.views import View
 
 FRAGILE = 1.6  # times the RMSE, on tilted leaves
+GROSS = 6  # times the median error, which is four standard deviations
 
 
 class Findings:
@@ -33,6 +35,11 @@ class Findings:
         baseline = np.hstack([round_.tested([]) for round_ in outer])
         self.held_out = self._held_out(predicted[0])
         self.scores = score(self._y, predicted, len(self.inputs)) | self._further_scores()
+        if "rmse_tilted" in self.scores and not recipe.tilted:
+            # Candidates that tie on flat leaves differ a hundredfold on tilted ones, so a fold
+            # that chose others says nothing about the exported model.
+            exported = np.hstack([round_.tested(final.chosen) for round_ in outer])
+            self.scores["rmse_tilted"] = score(self._y, exported)["rmse_tilted"]
         self.baseline = score(self._y, baseline[:1])
         self.beats_baseline = bool(final.chosen) and beats_baseline(
             self._y, predicted[0], baseline[0]
@@ -66,6 +73,8 @@ class Findings:
                 f"to {scores['rmse_tilted']:.3g}. If new leaves will not lie as these did, train "
                 "with --recipe tilted."
             )
+        if not self.classes:
+            notes += self._suspect_readings()
         if len(self.outer) == 1 and set(self.outer[0].chosen) != set(self.final.chosen):
             notes.append(
                 f"The scores are those of {self.name_of(self.outer[0])}, chosen without the test "
@@ -74,6 +83,24 @@ class Findings:
         if len(self.dataset) > SEARCH_ROWS:
             notes.append(f"Candidates were tuned on {SEARCH_ROWS} rows, then fitted on all.")
         return notes
+
+    def _suspect_readings(self) -> list[str]:
+        """Readings that stand beside the wrong leaves are the commonest cause of a poor model."""
+        held, ids = self.held_out, self.dataset.ids
+        if not self.beats_baseline:
+            numbered = len({*self.dataset.columns.get("region", ())}) > 1
+            return ["Check that the readings number the leaves as the overlays do."] * numbered
+        errors = np.abs(held.predicted - held.measured)
+        limit = max(GROSS * np.median(errors), self._y.std())
+        worst = [at for at in np.argsort(-errors) if errors[at] > limit]
+        named = {ids[held.rows[at]]: at for at in worst}
+        if not named:
+            return []
+        listed = some(
+            f"{name} ({held.measured[at]:.3g}, predicted {held.predicted[at]:.3g})"
+            for name, at in named.items()
+        )
+        return [f"Check for a slip, or for leaves in another order. These were kept: {listed}."]
 
     def _held_out(self, predicted: np.ndarray) -> HeldOut:
         sizes = [len(round_.task.test) for round_ in self.outer]

@@ -54,7 +54,9 @@ def join(table: Table, sheet: Table, has_reading: np.ndarray, notes: list[str]) 
         raise InputError(
             f"No reading in {sheet.name} fits a row of {table.name} by {by}: the sheet has "
             f"{some(map(' '.join, theirs), 2)}, and the table {some(map(' '.join, ours), 2)}",
-            "Use the same names in both, and write dates like 2025-06-30.",
+            "Name each file as its folder does, such as IMG_0007."
+            if level == "file"
+            else "Use the same names in both, and write dates like 2025-06-30.",
         )
     if level not in ("scan", "file"):
         _check_one_subject(table, sheet, matches, set(keys))

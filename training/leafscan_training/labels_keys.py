@@ -2,10 +2,8 @@
 
 import re
 from collections import defaultdict
-from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import lru_cache
-from itertools import pairwise
 
 from leafscan.errors import InputError
 from leafscan.records.entries import day_of, epoch_of
@@ -118,42 +116,16 @@ def _date_part(cell: str) -> str:
     return "" if cell == UNDATED else re.sub(r"(?:^|[T ])\d{1,2}:\d\d.*", "", cell)
 
 
-def _parts(path: str) -> tuple[str, ...]:
+def path_parts(path: str) -> tuple[str, ...]:
     """Folders and name, less the ending and a capture's band number."""
     parts = re.split(r"[\\/]", _FILE_ENDING.sub("", path.casefold(), count=1))
     return tuple(part for part in parts if part not in ("", ".", ".."))
 
 
-def tidied(sheet: Table, table: Table) -> Table:
-    """A person's sheet, with its captures named as the join needs them."""
-    scan = header(sheet, "scan")
-    if scan and header(table, "file") and {*cells(sheet, "scan")} & {*cells(table, "scan")} <= {""}:
-        if not header(sheet, "file") and not sheet.find("file"):
-            name = "file"  # the person's word for a capture
-        elif sheet.find(*HEADERS["scan"]):
-            name = scan  # the ids of other scans, whose files may well have the same names
-        else:
-            name = f"{scan} (sheet)"  # the person's own count
-        sheet = replace(sheet, columns=[name if c == scan else c for c in sheet.columns])
-    return _filled_down(sheet)
-
-
-def _filled_down(sheet: Table) -> Table:
-    """A capture that is named once, as in merged cells, holds while the leaf numbers rise."""
-    frame, numbers = header(sheet, "scan") or header(sheet, "file"), cells(sheet, "leaf")
-    if frame is None:
-        return sheet
-    at, rows = sheet.columns.index(frame), [*map(list, sheet.rows)]
-    for (above, before), (row, number) in pairwise(zip(rows, numbers, strict=True)):
-        if before.isdecimal() and number.isdecimal() and float(number) > float(before):
-            row[at] = row[at] or above[at]
-    return replace(sheet, rows=rows)
-
-
 def match_files(table: Table, sheet: Table) -> tuple[list[str], list[str]]:
     """A key for each row of both, equal where one path is the end of the other."""
-    ours = [_parts(path) for path in table.texts(header(table, "file") or "")]
-    theirs = [_parts(path) for path in sheet.texts(header(sheet, "file") or "")]
+    ours = [path_parts(path) for path in table.texts(header(table, "file") or "")]
+    theirs = [path_parts(path) for path in sheet.texts(header(sheet, "file") or "")]
     endings = defaultdict(set)
     for path in ours:
         for start in range(len(path)):
@@ -185,7 +157,7 @@ def match_files(table: Table, sheet: Table) -> tuple[list[str], list[str]]:
 def names_in_paths(table: Table, names: set[str]) -> list[str]:
     """For each row, which of these names its file starts with or lies in: P1_top.jpg, P1/a.jpg."""
     found = []
-    for path in map(_parts, table.texts(header(table, "file") or "")):
+    for path in map(path_parts, table.texts(header(table, "file") or "")):
         stem = path[-1] if path else ""
         starts = [stem[: gap.start()] for gap in re.finditer(r"[-_ .(]", stem)]
         # A folder comes first: in 3/1.jpg, the 1 counts views.

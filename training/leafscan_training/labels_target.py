@@ -10,30 +10,16 @@ from leafscan.predict.model import UNKNOWN
 from leafscan.records.table import column_key
 from leafscan.records.tables import Table
 from leafscan_training.dataset_notes import counted, lines
-from leafscan_training.labels_keys import words
+from leafscan_training.labels_repeats import (
+    holds_numbers,
+    is_spad,
+    is_water,
+    read_repeats,
+    reading_columns,
+)
 
-_NO_READING = (-999.0, -9999.0)  # what loggers and spectral libraries write for a blank
-_SAME = ("value", "reading")  # `SPAD value` holds spad
-_HIGHEST_SPAD = 200
 _MASS = r"(?:leaf_)?(?:{word}(?:_?(?:mass|weight|wt))?|{letter}[wm])(?:_?\(?(m?g|kg)\)?)?"
 _UNITS = {"spad": "SPAD", "pct": "%", "ug_cm2": "µg/cm²", "g_cm2": "g/cm²", "mg_g": "mg/g"}
-
-
-def is_spad(target: str) -> bool:
-    return words(target) in ("spad", *(f"spad_{word}" for word in _SAME))
-
-
-def reading_columns(table: Table, target: str) -> list[str]:
-    """`spad` and its repeats `spad_1`, `spad 2`, ...; or else `reading_1`, `reading_2`, ..."""
-    for stem in (target, *(f"{target} {word}" for word in _SAME), "reading"):
-        repeat = re.compile(rf"{re.escape(words(stem))}(?<!\d)_?\d")
-        repeats = [column for column in table.columns if repeat.fullmatch(words(column))]
-        plain = table.find(stem)
-        if plain and any(table.texts(plain)):
-            return [plain]
-        if plain or repeats:
-            return repeats or [table.column(stem)]
-    return []
 
 
 def read_target(
@@ -44,26 +30,11 @@ def read_target(
     if not columns:
         water = _water_from_masses(table, target, notes)
         return water, np.isfinite(water).astype(float), "%"
-    for column in columns:
-        if marked := set(table.marked_missing(column)):
-            rows = [row for row, line in enumerate(table.lines) if line in marked]
-            word = table.texts(column)[rows[0]]
-            if as_classes or table.is_numeric(column) or word.casefold() != "none":
-                notes.append(f"{word!r} in column {column!r} is no reading: {lines(table, rows)}.")
     filled = [column for column in columns if any(table.texts(column))]
-    if filled and (as_classes or not any(map(table.is_numeric, filled))):
-        names = _class_names(table, filled[0])
+    if filled and (as_classes or not any(holds_numbers(table, column) for column in filled)):
+        names = _class_names(table, filled[0], notes)
         return names, (names != "").astype(float), ""
-    readings = np.array([table.floats(column) for column in columns])
-    if rows := np.flatnonzero(np.isin(readings, _NO_READING).any(axis=0)).tolist():
-        notes.append(f"-999 or -9999 for {target!r} is no reading: {lines(table, rows)}.")
-        readings[np.isin(readings, _NO_READING)] = np.nan
-    if is_spad(target) and (beyond := readings >= _HIGHEST_SPAD).any():
-        notes.append(
-            f"No meter shows {readings[beyond][0]:g} SPAD, so it is no reading. Check the decimal "
-            f"mark in {lines(table, np.flatnonzero(beyond.any(axis=0)).tolist())}."
-        )
-        readings[beyond] = np.nan
+    readings = read_repeats(table, columns, target, notes)
     _note_slips(table, target, readings, notes)
     if len(filled) > 1:
         notes.append(f"The readings in {', '.join(filled)} were averaged.")
@@ -73,13 +44,16 @@ def read_target(
     return np.nansum(readings, axis=0) / np.where(count > 0, count, np.nan), count, unit
 
 
-def _class_names(table: Table, column: str) -> np.ndarray:
+def _class_names(table: Table, column: str, notes: list[str]) -> np.ndarray:
     """Spellings that differ in case or spacing are one class, under the commonest of them."""
-    marked = set(table.marked_missing(column))
+    marked, texts = set(table.marked_missing(column)), table.texts(column)
     cells = [
         "" if line in marked and cell.casefold() != "none" else " ".join(cell.split())
-        for line, cell in zip(table.lines, table.texts(column), strict=True)
+        for line, cell in zip(table.lines, texts, strict=True)
     ]
+    if rows := [row for row, cell in enumerate(cells) if texts[row] and not cell]:
+        word = texts[rows[0]]
+        notes.append(f"{word!r} in column {column!r} is no reading: {lines(table, rows)}.")
     spelling = {UNKNOWN: ""}
     for cell, _ in Counter(cells).most_common():
         spelling.setdefault(cell.casefold(), cell)
@@ -106,7 +80,7 @@ def _water_from_masses(table: Table, target: str, notes: list[str]) -> np.ndarra
         for column in table.columns:
             if match := pattern.fullmatch(column_key(column)):
                 masses[word] = column, {"mg": 1e-3, "kg": 1e3}.get(match[1], 1.0)
-    if len(masses) < 2 or not re.search("water|moisture|^l?wc", column_key(target)):
+    if len(masses) < 2 or not is_water(target):
         table.column(target)  # raises, and names the nearest column
     fresh, dry = (np.array(table.floats(column)) * grams for column, grams in masses.values())
     fresh_name, dry_name = (column for column, _ in masses.values())

@@ -37,21 +37,23 @@ def scan_folder(
     inputs = find_inputs([folder])
     options = Options(regions=chosen.regions, segmentation=chosen.segmentation, **calibration)
     scanner = Scanner([], options)
-    rows, failures, said = [], 0, set()
+    rows, said = [], set()
+    failed: dict[str, list[str]] = {}
     for found in with_progress(scan_all(inputs, scanner, Outputs(), jobs), inputs.count(), "input"):
         if error_found := found.error if isinstance(found, Failure) else found.failure:
-            failures += 1
-            say(f"{found.source}: {error_found}")
+            failed.setdefault(str(error_found), []).append(str(found.source))
         if not isinstance(found, Failure):
             rows += found.rows
             for message in found.messages:
                 if message not in said:
                     said.add(message)
                     say(f"{found.source}: {message}")
+    for cause, (first, *others) in failed.items():
+        say(f"{', '.join([first, *(Path(other).name for other in others)])}: {cause}")
     if not rows:
         raise InputError(
             f"Nothing in {folder} could be scanned", "Name a table, or another folder."
         )
     columns = list({name: None for row in rows for name in row})
     cells = [["" if (cell := row.get(n)) is None else str(cell) for n in columns] for row in rows]
-    return Table(folder.name, columns, cells, [0] * len(rows)), failures
+    return Table(folder.name, columns, cells, [0] * len(rows)), sum(map(len, failed.values()))

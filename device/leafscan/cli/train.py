@@ -92,6 +92,7 @@ def run(args: argparse.Namespace) -> int:
     from leafscan.files import write_durably
     from leafscan.records.tables import read_table, write_rows
     from leafscan_training.dataset_loading import load_dataset
+    from leafscan_training.labels_sheet import with_one_header
     from leafscan_training.labels_target import read_target
     from leafscan_training.recipe import load_recipe
     from leafscan_training.train import train
@@ -101,7 +102,8 @@ def run(args: argparse.Namespace) -> int:
     if table.is_dir():
         from leafscan.cli._folder_table import scan_folder
 
-        read_target(read_table(args.labels), args.target, args.classes, [])  # before the long scan
+        sheet = with_one_header(read_table(args.labels))
+        read_target(sheet, args.target, args.classes, [])  # before the long scan
         scan = {name: str(value) for name, value in recipe.scan.items()} if recipe else {}
         scan |= {"regions": args.regions} if args.regions else {}
         calibration = {name: getattr(args, name) for name in _CALIBRATION}

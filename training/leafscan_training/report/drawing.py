@@ -19,6 +19,7 @@ from leafscan_training.dataset import Dataset
 GREEN, GREY, ORANGE = "#1b7f5c", "#8a8f8c", "#d55e00"
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = (GREEN, ORANGE, "#0072b2", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#b3a800")
+PAGE_WIDTH = 180 / 25.4  # inches: both columns of a journal
 _MOST_VECTOR_POINTS = 2000
 _STYLE: Any = {
     "axes.prop_cycle": cycler(linestyle=["-", "--", ":"]) * cycler(color=COLOURS),

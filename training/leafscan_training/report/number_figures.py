@@ -17,6 +17,7 @@ from leafscan_training.report.drawing import (
     GREEN,
     GREY,
     ORANGE,
+    PAGE_WIDTH,
     Drawing,
     dots,
     drawn,
@@ -33,7 +34,7 @@ def predicted_against_measured(
     dataset: Dataset, outcome: Outcome, healthy_range: tuple[float, float] | None
 ) -> Iterator[Drawing]:
     held = outcome.held_out
-    figure, (axes, residuals) = panels(2, 4.4, 4.2)
+    figure, (axes, residuals) = panels(2, PAGE_WIDTH / 2, 3.7)
     name, kinds = factor(dataset)
     kinds = {kind: mask for kind, mask in kinds.items() if mask[held.rows].any()}
     rest = ~np.any([np.zeros(len(dataset), bool), *kinds.values()], axis=0)
@@ -47,9 +48,12 @@ def predicted_against_measured(
     both = np.concatenate([held.measured, held.predicted])
     limits = (both.min() - 0.04 * np.ptp(both), both.max() + 0.04 * np.ptp(both))
     axes.plot(limits, limits, "-", color="black", lw=0.7)
+    for panel, letter in ((axes, "a"), (residuals, "b")):
+        panel.set_title(f"({letter})", loc="left", weight="bold")
+        panel.set_box_aspect(1)
     axes.set(xlim=limits, ylim=limits, xlabel=with_unit(dataset, "Measured"))
     axes.set_ylabel(with_unit(dataset, "Predicted"))
-    scores = f"R² = {outcome.scores['r2']:.2f}\nRMSE = {outcome.scores['rmse']:.3g}"
+    scores = f"R² = {outcome.scores['r2']:.3f}\nRMSE = {outcome.scores['rmse']:.3g} {dataset.unit}"
     axes.text(
         0.03, 0.98, f"{scores}\nn = {len(set(held.rows))}", transform=axes.transAxes, va="top"
     )
@@ -59,8 +63,11 @@ def predicted_against_measured(
         axes.axvline(end, color=GREY, lw=0.7, ls=":")
         axes.axhline(end, color=GREY, lw=0.7, ls=":")
     residuals.axhline(0, color="black", lw=0.7)
-    residuals.set(xlabel=with_unit(dataset, "Predicted"), ylabel="Measured − predicted")
-    caption = "Held-out predictions against the readings, and their residuals."
+    residuals.set(xlabel=with_unit(dataset, "Predicted"), ylabel=_residual(dataset))
+    caption = (
+        f"(a) Held-out predictions against the readings, with the 1:1 line: {outcome.validation}. "
+        "(b) Their residuals."
+    )
     if held.low is not None and held.high is not None:
         steps = np.array_split(np.argsort(held.predicted), min(8, len(held.rows)))
         at = [held.predicted[step].mean() for step in steps]
@@ -70,6 +77,10 @@ def predicted_against_measured(
         caption += " The band is the mean 90 % interval."
     caption += " Dotted lines mark the healthy range." * bool(healthy_range)
     yield drawn(figure, "predicted-against-measured", caption)
+
+
+def _residual(dataset: Dataset) -> str:
+    return "Measured − predicted" + f" ({dataset.unit})" * bool(dataset.unit)
 
 
 def residuals_by_group(dataset: Dataset, outcome: Outcome) -> Iterator[Drawing]:
@@ -85,7 +96,7 @@ def residuals_by_group(dataset: Dataset, outcome: Outcome) -> Iterator[Drawing]:
         g: (held.measured - held.predicted)[groups == g] for g, _ in sizes.most_common(_MOST_BARS)
     }
     order = sorted(misses, key=lambda group: misses[group].mean())
-    figure, (axes,) = panels(1, 7.5, 1.1 + 0.22 * len(order))
+    figure, (axes,) = panels(1, PAGE_WIDTH, 1.1 + 0.22 * len(order))
     residuals = np.concatenate([misses[group] for group in order])
     places = np.repeat(np.arange(len(order)), [len(misses[group]) for group in order])
     dots(axes, residuals, places + np.random.default_rng(0).uniform(-0.2, 0.2, len(places)))
@@ -101,7 +112,7 @@ def residuals_by_group(dataset: Dataset, outcome: Outcome) -> Iterator[Drawing]:
         for group in order
     ]
     axes.set_yticks(range(len(order)), labels, fontsize=8)
-    axes.set(xlabel="Measured − predicted", ylim=(-0.7, len(order) - 0.3))
+    axes.set(xlabel=_residual(dataset), ylim=(-0.7, len(order) - 0.3))
     which = f", for the {len(order)} largest of {len(sizes)}" * (len(sizes) > len(order))
     caption = f"Held-out residuals by {name}{which}. The bar is the group's mean."
     yield drawn(figure, "residuals-by-group", caption)
@@ -111,10 +122,10 @@ def correlations(dataset: Dataset) -> Iterator[Drawing]:
     source, overall = dataset.source, _pearson(dataset.x, dataset.y)
     name, kinds = factor(dataset)
     by_kind = {kind: _pearson(dataset.x[rows], dataset.y[rows]) for kind, rows in kinds.items()}
-    label = f"Pearson's r with {short(dataset.target)}"
+    label = with_unit(dataset, "Pearson's r with")
     if source.kind == "features":
         top = np.argsort(np.abs(np.nan_to_num(overall)))[-_MOST_BARS:]
-        figure, (axes,) = panels(1, 7.5, 1.1 + 0.2 * len(top))
+        figure, (axes,) = panels(1, PAGE_WIDTH, 1.1 + 0.2 * len(top))
         axes.barh(range(len(top)), overall[top], color="#c9cecb", label="all")
         axes.set_yticks(range(len(top)), [short(source.names[i]) for i in top], fontsize=8)
         for kind, r in by_kind.items():
@@ -122,7 +133,7 @@ def correlations(dataset: Dataset) -> Iterator[Drawing]:
         axes.set(xlabel=label, xlim=(-1, 1))
         what = "the most telling features"
     else:
-        figure, (axes,) = panels(1, 7.5, 3.2)
+        figure, (axes,) = panels(1, PAGE_WIDTH, 3.2)
         marker = "o" if source.kind == "bands" else ""
         for kind, r in by_kind.items():
             axes.plot(source.wavelengths, r, marker=marker, ms=3, lw=0.9, label=short(kind))
@@ -159,7 +170,7 @@ def over_time(dataset: Dataset, outcome: Outcome) -> Iterator[Drawing]:
     name, kinds = factor(dataset)
     predicted = np.full(len(dataset), np.nan)
     predicted[outcome.held_out.rows] = outcome.held_out.predicted
-    figure, (axes,) = panels(1, 7.5, 3.4)
+    figure, (axes,) = panels(1, PAGE_WIDTH, 3.4)
     for (kind, mask), colour in zip((kinds or {"all": dated}).items(), COLOURS, strict=False):
         for values, line, label in ((dataset.y, "o-", short(kind)), (predicted, "x--", None)):
             known = (mask & np.isfinite(values))[dated]
