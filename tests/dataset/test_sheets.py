@@ -75,7 +75,9 @@ def test_an_unnamed_column_of_something_else_is_no_repeat(load):
     assert found.y - 0.5 == pytest.approx(SPAD)
 
 
-@pytest.mark.parametrize("row", ["{file};{leaf};;;", "{file};{leaf};torn;;", "{file};{leaf};x;?;#DIV/0!"])
+@pytest.mark.parametrize(
+    "row", ["{file};{leaf};;;", "{file};{leaf};torn;;", "{file};{leaf};x;?;#DIV/0!"]
+)
 def test_a_missing_leaf_costs_only_itself(load, row):
     assert load(THREE, odd={4: row}).y == pytest.approx(SPAD[:4] + SPAD[5:])
 

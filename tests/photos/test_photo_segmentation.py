@@ -59,6 +59,16 @@ def test_a_leaf_bleached_to_straw_at_one_end_is_whole(tmp_path):
     assert overlap(found.labels, sheet.labels) > 0.9
 
 
+@pytest.mark.parametrize(
+    ("name", "shade", "leaf"),
+    [("mt007b", (670, 440), (560, 490)), ("mt004b", (660, 450), (500, 450))],
+)
+def test_paper_in_a_leafs_green_shadow_is_not_leaf(real_data, name, shade, leaf):
+    (path,) = real_data.glob(f"photos/papaya/*/white_bg/{name}.jpg")
+    labels = cv2.resize(measure(path).labels, (1024, 1024), interpolation=cv2.INTER_NEAREST)
+    assert (labels[shade[::-1]], labels[leaf[::-1]], labels.max()) == (0, 1, 1)
+
+
 def test_leaves_that_touch_are_two(tmp_path):
     rgb = np.full((300, 500, 3), 235, np.uint8)
     for centre in (150, 150), (345, 160):

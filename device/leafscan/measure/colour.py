@@ -5,8 +5,6 @@ import numpy as np
 
 from leafscan.measure.indices import FiveBands, compute_indices
 
-HUES = ("hue", "hsi_hue")
-
 
 def _over(top: np.ndarray, bottom: np.ndarray, floor: float) -> np.ndarray:
     """A ratio whose denominator keeps `floor` from zero, so that no one pixel rules a mean."""

@@ -19,6 +19,8 @@ _SURE = 2.5  # the logit of 92 %
 _OVERVIEW_SIDE = 180
 _COARSE_PIXELS = 360_000
 _STRIP_PIXELS = 190_000
+_GREYER = 0.75  # of a leaf's mean saturation
+_EDGE = 8  # of 255, within three pixels
 _FINE_RIM = 0.07  # foliage with more of its pixels on its rim needs a closer look
 
 
@@ -108,7 +110,10 @@ def by_network(rgb: np.ndarray) -> Foliage:
         foliage = Foliage(image, (logits > 0).view(np.uint8), logits > _SURE)
         if rim_share(foliage.mask) < _FINE_RIM:
             break
-    return _with_bleached_parts(foliage) if is_plain(foliage) else foliage
+    if not is_plain(foliage):
+        return foliage
+    hsv = cv2.cvtColor(foliage.rgb, cv2.COLOR_RGB2HSV)
+    return _without_tinted_shade(_with_bleached_parts(foliage, hsv), hsv)
 
 
 def is_plain(foliage: Foliage) -> bool:
@@ -120,9 +125,8 @@ def is_plain(foliage: Foliage) -> bool:
     return roughness.size > 0.05 * green.size and bool(np.percentile(roughness, 70) < 10)
 
 
-def _with_bleached_parts(foliage: Foliage) -> Foliage:
+def _with_bleached_parts(foliage: Foliage, hsv: np.ndarray) -> Foliage:
     """Straw is soil to the network. On a backdrop of another colour, it is the rest of a leaf."""
-    hsv = cv2.cvtColor(foliage.rgb, cv2.COLOR_RGB2HSV)
     straw = (cv2.inRange(hsv, (17, 55, 140), (45, 255, 255)) > 0) & (foliage.mask == 0)
     amount = np.count_nonzero(straw)
     if not 0.02 * cv2.countNonZero(foliage.mask) < amount < 0.15 * straw.size:
@@ -131,6 +135,30 @@ def _with_bleached_parts(foliage: Foliage) -> Foliage:
     found = np.bincount(pieces[foliage.mask > 0], minlength=count)
     added = straw & (found > 0.1 * np.bincount(pieces[straw], minlength=count)).take(pieces)
     return Foliage(foliage.rgb, foliage.mask | added, foliage.sure | added)
+
+
+def _without_tinted_shade(foliage: Foliage, hsv: np.ndarray) -> Foliage:
+    """Light that has passed a leaf turns its shadow green.
+
+    Such paper is greyer than its leaf, and fades into the backdrop where a leaf has an edge.
+    """
+    if rim_share(foliage.mask) >= _FINE_RIM:  # narrow leaves have faint edges, and tint nothing
+        return foliage
+    mask, saturation = foliage.mask, cv2.extractChannel(hsv, 1)
+    count, pieces = cv2.connectedComponents(mask)
+    sampled = pieces[::3, ::3].ravel()
+    total = np.bincount(sampled, saturation[::3, ::3].ravel(), count)
+    limits = _GREYER * total / np.maximum(np.bincount(sampled, minlength=count), 1)
+    limits[0] = 255
+    grey = (saturation <= limits.astype(np.uint8).take(pieces)).view(np.uint8)
+    steps = cv2.morphologyEx(foliage.rgb, cv2.MORPH_GRADIENT, None)
+    smooth = cv2.inRange(steps, (0, 0, 0), (_EDGE,) * 3)
+    count, patches = cv2.connectedComponents(grey & smooth, connectivity=4)
+    is_backdrop = np.bincount(patches[mask == 0], minlength=count) > 0.002 * mask.size
+    is_backdrop[0] = False
+    shade = is_backdrop.view(np.uint8).take(patches) & mask
+    kept = mask & ~(cv2.dilate(shade, None, iterations=2) & grey)
+    return Foliage(foliage.rgb, kept, foliage.sure)
 
 
 def _by_rule(rgb: np.ndarray, mask: np.ndarray) -> Foliage:

@@ -40,7 +40,8 @@ def find_regions(foliage: Foliage, wanted: str) -> tuple[np.ndarray, str]:
     runs_out = area[cut].sum() > area.sum() / 3
     too_thin = keep.sum() >= 6 and rim_share(mask) > 0.5
     keep &= sure > _SURE * area
-    if keep[main] and area[main] > 0.5 * area.sum() and _is_portrait(pieces == main):
+    portrait = keep[main] and area[main] > 0.5 * area.sum() and _is_portrait(pieces == main)
+    if portrait:
         keep &= ~cut
         keep[main] = True
         if not plain:
@@ -52,7 +53,8 @@ def find_regions(foliage: Foliage, wanted: str) -> tuple[np.ndarray, str]:
         left, top, width, height, _ = stats[piece]
         window = np.s_[top : top + height, left : left + width]
         whole = _without_pinholes(pieces[window] == piece)
-        parts = _touching_leaves(whole)
+        # In a close-up, the frame gives lobes the simple outline of whole leaves.
+        parts = whole.astype(np.int32) if portrait and cut[piece] else _touching_leaves(whole)
         np.copyto(labels[window], parts + used, where=parts > 0)
         used += int(parts.max())
     return reading_order(labels) if used > 1 else labels, "leaf"
