@@ -1,12 +1,8 @@
-"""`leafscan predict` on small and large tables, and how often the range check speaks up.
+"""How often the range check speaks up, on rows of its own kind and of another.
 
 Usage: python benchmarks/predictions.py
 """
 
-import os
-import subprocess
-import sys
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -16,27 +12,8 @@ from leafscan.predict.model_file import Inputs
 from leafscan.predict.training_range import is_outside
 from leafscan_training.dataset_loading import load_dataset
 from leafscan_training.dataset_range import fit_training_range
-from leafscan_training.disturb import disturbed
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-
-
-def time_predict(name, table, out):
-    command = [sys.executable, "-m", "leafscan", "predict", table, "--out", out]
-    _, status, usage = os.wait4(subprocess.Popen(command, stderr=subprocess.DEVNULL).pid, 0)
-    assert status == 0
-    print(f"predict, {name}: {usage.ru_utime + usage.ru_stime:.2f} s of CPU")
-
-
-def speed(folder):
-    leaves = load_dataset(DATA / "spectra/angers.csv", "spad", sensor="rededge")
-    for count in (10, 100_000):
-        bands = disturbed(np.resize(leaves.x, (count, 5)), np.random.default_rng(0))
-        header = ",".join(["id", *leaves.source.names])
-        cells = np.column_stack([np.arange(count), bands])
-        np.savetxt(folder / "t.csv", cells, "%.6g", ",", header=header, comments="")
-        time_predict(f"{count} rows of five bands", folder / "t.csv", folder / "out.csv")
-    time_predict("forest.csv", DATA / "spectra/forest.csv", folder / "out.csv")
 
 
 def flagged(fitted_on, others):
@@ -76,6 +53,4 @@ def range_checks():
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        speed(Path(scratch))
     range_checks()

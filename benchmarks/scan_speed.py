@@ -7,6 +7,7 @@ the alignment itself, and --memory scans 1,000 captures. Linux only.
 """
 
 import argparse
+import gc
 import itertools
 import logging
 import os
@@ -15,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from dataclasses import replace
 from pathlib import Path
 
@@ -43,14 +45,12 @@ REAL = {
 COMMAND = [sys.executable, "-m", "leafscan", "scan", "--jobs", "1", "--format", "jsonl"]
 
 
-def seconds(work, runs=7):
-    work()
-    times = []
-    for _ in range(runs):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return statistics.median(times)
+def seconds(*works, rounds=15):
+    """The median for each. They take turns, since a shared machine's speed drifts."""
+    times = [
+        [timeit.timeit(work, gc.enable, number=1) for work in works] for _ in range(rounds + 1)
+    ]
+    return [statistics.median(own[1:]) for own in zip(*times, strict=True)]
 
 
 def link(files, folder, number):
@@ -96,10 +96,7 @@ def main(args, scratch):
         for number, (name, files) in enumerate(sources.items()):
             folder = scratch / str(number)
             files = link(files, folder, 0)
-            mine, peer = (
-                seconds(lambda f=folder: ours(f, log)),
-                seconds(lambda f=files: theirs(f, tool)),
-            )
+            mine, peer = seconds(lambda f=folder: ours(f, log), lambda f=files: theirs(f, tool))
             print(f"{name}: {1000 * mine:.0f} ms against {1000 * peer:.0f} ms, {peer / mine:.1f}x")
             if args.own_alignment and len(files) == 5:
                 started = time.perf_counter()
@@ -110,7 +107,8 @@ def main(args, scratch):
                 solved = time.perf_counter() - started
                 print(f"  with its own alignment {solved:.1f} s, {solved / mine:.0f}x")
         leaves = render(replace(tray(77), light_sensor=1.0)).write(scratch / "tray", 0)
-        print(f"rendered tray of ten: {1000 * seconds(lambda: ours(scratch / 'tray', log)):.0f} ms")
+        (mine,) = seconds(lambda: ours(scratch / "tray", log))
+        print(f"rendered tray of ten: {1000 * mine:.0f} ms")
     for folder, name in ((scratch / "tray", "tray"), (scratch / "3", "Dual")):
         first, peak = min(whole_process(folder, scratch) for _ in range(3))
         print(f"cold start, {name}: first row after {first:.2f} s, {peak:.0f} MB")
