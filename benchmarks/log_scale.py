@@ -16,8 +16,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from leafscan.measure.indices import INDICES
-from leafscan.records.log import Log, Selection
+from leafscan.records.log import Log
 from leafscan.records.rows import scan_rows
+from leafscan.records.selection import Selection
 from leafscan.results import Prediction, Region, Scan
 
 BANDS = {"r475": 0.04, "r560": 0.11, "r668": 0.04, "r717": 0.26, "r842": 0.48}

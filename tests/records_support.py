@@ -6,8 +6,8 @@ import json
 import re
 
 from leafscan.records import parcels
-from leafscan.records.log import Selection
 from leafscan.records.rows import leaf_rows
+from leafscan.records.selection import Selection
 from leafscan.results import Prediction, Region, Scan
 
 MODEL = "spad-0a1b2c3d"

@@ -5,8 +5,9 @@ from dataclasses import replace
 import pytest
 
 from leafscan.errors import InputError, StorageError
-from leafscan.records.log import Log, Selection
+from leafscan.records.log import Log
 from leafscan.records.rows import leaf_rows
+from leafscan.records.selection import Selection
 from records_support import leaf, make_scan
 
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from leafscan.errors import InputError
 from leafscan.records.entries import day_of, epoch_of
-from leafscan.records.log import UNDATED
+from leafscan.records.selection import UNDATED
 from leafscan.records.tables import Table
 from leafscan_training.dataset_notes import lines, some
 

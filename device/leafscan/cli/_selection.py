@@ -7,7 +7,7 @@ from leafscan.cli._shared import add_data
 from leafscan.errors import InputError, UsageError
 
 if TYPE_CHECKING:
-    from leafscan.records.log import Selection
+    from leafscan.records.selection import Selection
 
 
 def add_selection(parser: argparse.ArgumentParser) -> None:
@@ -19,8 +19,8 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
 
 
 def selection_of(args: argparse.Namespace) -> "Selection":
-    from leafscan.records.log import Selection
     from leafscan.records.reading_import import parse_day
+    from leafscan.records.selection import Selection
 
     try:
         days = tuple(map(parse_day, args.day))

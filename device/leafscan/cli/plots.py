@@ -64,8 +64,8 @@ def _list(log: "Log", args: argparse.Namespace) -> None:
 
 
 def _load(log: "Log", args: argparse.Namespace) -> None:
-    from leafscan.records.log import Selection
     from leafscan.records.plot_reader import read_plot_list
+    from leafscan.records.selection import Selection
 
     plots = read_plot_list(args.table, args.id_column)
     with log.transaction():

@@ -3,7 +3,8 @@
 from typing import Any
 
 from leafscan.errors import InputError
-from leafscan.records.log import Log, LoggedScan, Selection
+from leafscan.records.log import Log, LoggedScan
+from leafscan.records.selection import Selection
 
 
 def assign_range(

@@ -3,9 +3,8 @@
 import dataclasses
 import math
 import os
-import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +12,7 @@ from typing import Any, Self
 import msgspec
 from msgspec.structs import replace
 
-from leafscan.errors import InputError, StorageError
+from leafscan.errors import InputError
 from leafscan.records.entries import (
     Place,
     Reading,
@@ -24,49 +23,14 @@ from leafscan.records.entries import (
     now,
 )
 from leafscan.records.index import decode_reading, decode_scan, decode_trigger
+from leafscan.records.lock import sole
 from leafscan.records.plots import PlotList
+from leafscan.records.redo import as_captured
+from leafscan.records.selection import EVERYTHING, Selection
 from leafscan.records.store import Store, to_json
 from leafscan.results import Scan
 
-# What only the device could know at the moment of capture, and so outlasts a redo.
-_DEVICE_FLAGS = ("clock_unset", "no_gps", "simulated", "exposure_drifted")
 _BATCH = 100
-UNDATED = "undated"
-DAY_SQL = f"coalesce(date(epoch, 'unixepoch', 'localtime'), '{UNDATED}')"
-
-
-@dataclass(frozen=True)
-class Selection:
-    """Which scans. Every part narrows it."""
-
-    since: float | None = None  # seconds since 1970
-    plots: tuple[str, ...] = ()
-    series: tuple[str, ...] = ()
-    ids: tuple[str, ...] = ()
-    first: int | None = None  # scan numbers, both included
-    last: int | None = None
-    days: tuple[str, ...] = ()  # local dates, or UNDATED
-
-    def sql(self) -> tuple[str, list[object]]:
-        parts = [
-            ("epoch >= ?", self.since),
-            ("n >= ?", self.first),
-            ("n <= ?", self.last),
-            *(
-                (f"{column} IN (SELECT value FROM json_each(?))", to_json(names) if names else None)
-                for column, names in (
-                    ("plot", self.plots),
-                    ("series", self.series),
-                    ("id", self.ids),
-                    (DAY_SQL, self.days),
-                )
-            ),
-        ]
-        used = [(test, value) for test, value in parts if value is not None]
-        return " AND ".join(test for test, _ in used) or "1", [value for _, value in used]
-
-
-EVERYTHING = Selection()
 
 
 @dataclass(frozen=True)
@@ -103,23 +67,7 @@ class Log:
 
     def claim(self, role: str = "daemon", wait: bool = False) -> None:
         """Be the only `role` on this log until it is closed or the process ends."""
-        path = self.folder / f"{role}.lock"
-        # An empty database serves as the lock, since SQLite can lock a file on every system.
-        with self.store.guarded():
-            lock = sqlite3.connect(path, 0.2, isolation_level=None, check_same_thread=False)
-        self._held.enter_context(closing(lock))
-        while True:
-            try:
-                lock.executescript("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE")
-                return
-            except sqlite3.DatabaseError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                    raise StorageError(f"{path} cannot be locked: {error}") from error
-                if not wait:
-                    raise StorageError(
-                        f"Another {role} is already running on the log in {self.folder}",
-                        "Stop it, or choose another folder with --data.",
-                    ) from error
+        self._held.enter_context(sole(role, self.store, wait))
 
     # Triggers
 
@@ -208,7 +156,7 @@ class Log:
                 else:
                     given = {}
             if before and known and known.trigger_key:
-                scan = _as_captured(scan, before)
+                scan = as_captured(scan, before)
             if "plot" in given and where.plot_list is None:
                 given["plot_list"] = self.plot_list_key()
             self.store.put("place", scan.id, replace(where, **given))
@@ -455,17 +403,3 @@ class Log:
         """What was last set under `name`, as `type`, or None."""
         value = self.store.latest("state", name, object)
         return None if value is None else msgspec.convert(value, type)
-
-
-def _as_captured(redone: Scan, first: Scan) -> Scan:
-    """A redone scan keeps the time and position that its trigger gave it."""
-    flags = [flag for flag in redone.flags if flag not in _DEVICE_FLAGS or flag in first.flags]
-    flags += [flag for flag in first.flags if flag in _DEVICE_FLAGS and flag not in flags]
-    return dataclasses.replace(
-        redone,
-        time=first.time,
-        latitude=first.latitude,
-        longitude=first.longitude,
-        altitude_m=first.altitude_m,
-        flags=tuple(flags),
-    )

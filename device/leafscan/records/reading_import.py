@@ -13,7 +13,8 @@ from typing import Any
 from leafscan.errors import InputError
 from leafscan.records.entries import Reading
 from leafscan.records.index import same_leaf
-from leafscan.records.log import DAY_SQL, UNDATED, Log, LoggedScan
+from leafscan.records.log import Log, LoggedScan
+from leafscan.records.selection import DAY_SQL, UNDATED
 from leafscan.records.store import to_json
 from leafscan.records.table import Table, column_key
 

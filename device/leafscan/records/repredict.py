@@ -5,7 +5,8 @@ from dataclasses import replace
 from itertools import islice
 
 from leafscan.predict.model import Model
-from leafscan.records.log import Log, Selection
+from leafscan.records.log import Log
+from leafscan.records.selection import Selection
 from leafscan.results import Scan
 
 _BATCH = 200

@@ -8,8 +8,9 @@ from statistics import fmean
 from typing import Any
 
 from leafscan.records.entries import VISIT_S, Place, epoch_of
-from leafscan.records.log import EVERYTHING, Log, LoggedScan, Selection
+from leafscan.records.log import Log, LoggedScan
 from leafscan.records.plots import Plot
+from leafscan.records.selection import EVERYTHING, Selection
 from leafscan.records.table import column_key
 from leafscan.results import Cell, Region, Row
 

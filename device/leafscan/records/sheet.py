@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from leafscan.errors import InputError
-from leafscan.records.log import Log, Selection
+from leafscan.records.log import Log
+from leafscan.records.selection import Selection
 from leafscan.records.summaries import level_rows
 from leafscan.records.table_writer import output, worksheet, write_rows, write_sheet_row
 from leafscan.results import Row

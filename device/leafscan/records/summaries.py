@@ -8,8 +8,9 @@ from itertools import groupby
 from leafscan.flags import flag, join_flags
 from leafscan.records.entries import day_of, epoch_of
 from leafscan.records.index import is_sound
-from leafscan.records.log import DAY_SQL, EVERYTHING, UNDATED, Log, LoggedScan, Selection
+from leafscan.records.log import Log, LoggedScan
 from leafscan.records.rows import RowMaker, leaf_rows, place_cells
+from leafscan.records.selection import DAY_SQL, EVERYTHING, UNDATED, Selection
 from leafscan.results import Cell, Prediction, Region, Row
 
 

@@ -16,9 +16,10 @@ import msgspec
 from leafscan.errors import InputError
 from leafscan.files import sync_folder
 from leafscan.records import parcels
-from leafscan.records.log import DAY_SQL, Log, Selection
+from leafscan.records.log import Log
 from leafscan.records.parcels import DamagedError, Label, Name, fat_name
 from leafscan.records.rows import leaf_rows
+from leafscan.records.selection import DAY_SQL, Selection
 from leafscan.records.table_writer import write_stream
 from leafscan.service.sync_card import folder, read_file, write_verified
 

@@ -10,10 +10,10 @@ from html import escape
 from leafscan.errors import UsageError
 from leafscan.flags import flag
 from leafscan.predict.correction import student_95
-from leafscan.records.log import UNDATED
 from leafscan.records.report import charts
 from leafscan.records.report.charts import number
 from leafscan.records.report.digest import MAX_POINTS, Digest, PlotResult, Trait, Visit
+from leafscan.records.selection import UNDATED
 from leafscan.records.summaries import Mean
 from leafscan.records.table import column_key
 

@@ -7,8 +7,9 @@ from typing import Any
 from leafscan.flags import Grade, flag, grade, split_flags
 from leafscan.hardware.clock import UNSET
 from leafscan.records.entries import Reading
-from leafscan.records.log import LoggedScan, Selection
+from leafscan.records.log import LoggedScan
 from leafscan.records.rows import RowMaker
+from leafscan.records.selection import Selection
 from leafscan.records.summaries import shows_only_panel
 from leafscan.results import Row
 from leafscan.service.controller import Controller
