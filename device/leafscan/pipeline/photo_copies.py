@@ -5,8 +5,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from leafscan.sensors.photo import read_tags
-
 RAW_SUFFIXES = (".arw", ".cr2", ".cr3", ".dng", ".jxl", ".nef", ".orf", ".raf", ".rw2")
 _OFTEN_CONVERTED = (".avif", ".heic", ".heif", ".hif", ".webp")
 _THUMBNAIL = re.compile(r"(^|[-_. ])thumb(nail)?s?($|[-_. ])", re.IGNORECASE)
@@ -24,12 +22,17 @@ def copies(photos: Sequence[Path]) -> set[Path]:
         if original != path.with_suffix(""):
             return original in shots
         return path.suffix.lower() in _OFTEN_CONVERTED and any(
-            other.suffix.lower() not in _OFTEN_CONVERTED
-            and read_tags(other).time in (None, read_tags(path).time)
+            other.suffix.lower() not in _OFTEN_CONVERTED and _time(other) in (None, _time(path))
             for other in shots[original]
         )
 
     return set(filter(is_copy, photos))
+
+
+def _time(photo: Path) -> str | None:
+    from leafscan.sensors.photo import read_tags  # a scan without photos need not load Pillow
+
+    return read_tags(photo).time
 
 
 def only_raw(files: Sequence[Path], photos: Sequence[Path]) -> list[Path]:
