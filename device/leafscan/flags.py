@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import timedelta
 from enum import IntEnum
 
 
@@ -72,6 +73,11 @@ def flag(name: str) -> Flag:
 
 def threshold(name: str) -> float:
     return FLAGS[name].threshold
+
+
+def is_panel_old(age: timedelta) -> bool:
+    """A panel or card that was shot after the scan has a negative age."""
+    return abs(age) > timedelta(hours=threshold("panel_old"))
 
 
 def grade(names: Iterable[str]) -> Grade:

@@ -7,8 +7,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from leafscan.errors import InputError
+from leafscan.records.entries import counted
 from leafscan.records.tables import Table
-from leafscan_training.dataset_notes import counted
 from leafscan_training.labels_keys import HEADERS, header, identities, plain
 
 _FEWEST_GROUPS = 3  # one to test on, and two to tune on

@@ -14,11 +14,12 @@ from leafscan.predict.leaf_checks import USUAL_SHARE, check_leaves
 from leafscan.predict.model import measurement_flags
 from leafscan.predict.model_file import Source
 from leafscan.predict.views import combine, view_weights
+from leafscan.records.entries import counted
 from leafscan.records.tables import Table, read_table
 from leafscan_training.dataset import Dataset
 from leafscan_training.dataset_columns import choose_source, measurement_columns
 from leafscan_training.dataset_groups import form_groups
-from leafscan_training.dataset_notes import counted, lines, some
+from leafscan_training.dataset_notes import lines, some
 from leafscan_training.dataset_samples import (
     Sample,
     describe,

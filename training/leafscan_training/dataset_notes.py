@@ -11,10 +11,6 @@ def some(items: Iterable[object], most: int = 6) -> str:
     return ", ".join(texts[:most]) + more
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
-
-
 def lines(table: Table, rows: Sequence[int]) -> str:
     """Words that lead a person to these rows. Those of a scanned folder are named by file."""
     if not any(table.lines[:1]):

@@ -11,9 +11,10 @@ from leafscan.measure import photo_features
 from leafscan.measure.bands import wavelength_of
 from leafscan.measure.indices import INDICES
 from leafscan.predict.inputs import Measured
+from leafscan.records.entries import counted
 from leafscan.records.table import column_key
 from leafscan.records.tables import Table
-from leafscan_training.dataset_notes import counted, lines, some
+from leafscan_training.dataset_notes import lines, some
 from leafscan_training.labels import join, rows_by
 from leafscan_training.labels_keys import cells, header, identities
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from leafscan.errors import InputError
 from leafscan.measure.bands import wavelength_of
+from leafscan.records.entries import counted
 from leafscan.records.tables import Table
-from leafscan_training.dataset_notes import counted, lines, some
+from leafscan_training.dataset_notes import lines, some
 from leafscan_training.labels_keys import HEADERS, cells, header, match_files, names_in_paths, plain
 
 Key = tuple[str, ...]

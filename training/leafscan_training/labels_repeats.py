@@ -6,6 +6,7 @@ from itertools import takewhile
 
 import numpy as np
 
+from leafscan.records.entries import HIGHEST_SPAD
 from leafscan.records.table import looks_numeric
 from leafscan.records.tables import Table
 from leafscan_training.dataset_notes import lines
@@ -20,7 +21,6 @@ _SPOT = "[a-e]|tip|apex|middle|mid|centre|center|base|left|right"
 _BETWEEN = re.compile(r"\s*[/;]\s*|,\s+")
 _FORMULA_ERROR = "#DIV/0!"
 _NO_READING = (-999.0, -9999.0)  # what loggers and spectral libraries write for a blank
-_HIGHEST_SPAD = 200
 _SLIP = 8  # times the usual gap between a leaf's readings
 
 
@@ -93,7 +93,7 @@ def read_repeats(table: Table, columns: list[str], target: str, notes: list[str]
 
     drop(np.isin(readings, _NO_READING), f"for {target!r} is no reading:")
     if is_spad(target):
-        drop(readings >= _HIGHEST_SPAD, "is more than a meter shows. Check the decimal mark in")
+        drop(readings >= HIGHEST_SPAD, "is more than a meter shows. Check the decimal mark in")
     drop(_slips(readings), "is far from its leaf's other readings, and was left out. Check")
     return readings
 

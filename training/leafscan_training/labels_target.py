@@ -7,9 +7,10 @@ import numpy as np
 
 from leafscan.errors import InputError
 from leafscan.predict.model import UNKNOWN
+from leafscan.records.entries import counted
 from leafscan.records.table import column_key
 from leafscan.records.tables import Table
-from leafscan_training.dataset_notes import counted, lines
+from leafscan_training.dataset_notes import lines
 from leafscan_training.labels_repeats import (
     holds_numbers,
     is_spad,

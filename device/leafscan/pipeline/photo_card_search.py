@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from leafscan.errors import LeafscanError
-from leafscan.flags import threshold
+from leafscan.flags import is_panel_old
 from leafscan.sensors.photo import Tags, read_photo, read_tags
 from leafscan.sensors.photo_calibration import ColourCalibration, calibrate_by_card
 from leafscan.sensors.photo_card import find_card
@@ -27,7 +27,7 @@ class Reference:
         if not (photo.time and self.tags.time):
             return False
         then, now = (datetime.fromisoformat(time[:19]) for time in (self.tags.time, photo.time))
-        return abs(now - then).total_seconds() > 3600 * threshold("panel_old")
+        return is_panel_old(now - then)
 
 
 class CardSearch:

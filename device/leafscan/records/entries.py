@@ -8,6 +8,7 @@ from msgspec import Struct
 from leafscan.predict.correction import Correction
 
 VISIT_S = 12 * 3600  # a reading of a plant or plot covers its scans within this time
+HIGHEST_SPAD = 200  # past any meter's display
 
 TriggerState = Literal["waiting", "not_fired", "failed", "undone", "done"]
 

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from leafscan.errors import InputError
 from leafscan.records.entries import (
+    HIGHEST_SPAD,
     Place,
     Reading,
     SeriesCorrection,
@@ -277,7 +278,7 @@ class Log:
         """Takes the fields of `Reading`, and returns its id. A known `key` is a new version."""
         if not math.isfinite(value):
             raise InputError(f"A reading cannot be {value}", "Give a number.")
-        if target == "spad" and not 0 < value < 200:  # past any meter's display
+        if target == "spad" and not 0 < value < HIGHEST_SPAD:
             raise InputError(f"A SPAD reading cannot be {value:g}", "Check the decimal point.")
         key = key or os.urandom(12).hex()
         fields.setdefault("time", now())

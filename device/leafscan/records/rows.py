@@ -137,7 +137,8 @@ class RowMaker:
         """One row a region."""
         scan, place, measured = logged.scan, logged.place, self.measured(logged)
         rows: list[Row] = []
-        names, placed = None, place_cells(place)
+        placed: Row = {}
+        names = None
         for region in scan.regions or (Region(0, {}),):
             corrected, how = self.corrected(logged, region)
             cells = scan.row(corrected)

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from leafscan.errors import CalibrationError
-from leafscan.flags import threshold
+from leafscan.flags import is_panel_old, threshold
 from leafscan.sensors.rededge.capture import Capture
 from leafscan.sensors.rededge.light_sensor import sensed_irradiance
 from leafscan.sensors.rededge.radiometry import radiance_per_count
@@ -51,7 +51,7 @@ class PanelCalibration:
     def is_old_for(self, capture: Capture) -> bool:
         if self.time is None or capture.time is None:
             return False
-        return abs(capture.time - self.time).total_seconds() > 3600 * threshold("panel_old")
+        return is_panel_old(capture.time - self.time)
 
 
 def given_reflectance(given: GivenReflectance, capture: Capture) -> tuple[float, ...] | None:
