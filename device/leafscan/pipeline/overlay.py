@@ -99,8 +99,9 @@ def trait_map(
         step = int(np.sqrt(shown.mean() * scene.valid.size / MAP_PIXELS)) + 1
         bands = scene.bands[:, ::step, ::step]
         mask = resize_labels(shown, scene.valid.shape[::-1])[::step, ::step].astype(np.uint8)
+        # A rim is mixed with the ground, so it counts only where the foliage is all rim.
         inner = cv2.erode(mask, None)
-        inside = (inner if inner.sum() > 0.3 * mask.sum() else mask) > 0
+        inside = (inner > 0) | (mask > cv2.dilate(inner, None, iterations=2))
         values = np.full(inside.shape, np.nan, np.float32)
         try:
             values[inside] = model.predict_pixels(scene.wavelengths, bands[:, inside].T)
